@@ -1,0 +1,1 @@
+- targets: ["driftwatch:9746"]

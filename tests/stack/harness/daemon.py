@@ -1,0 +1,54 @@
+"""The driftwatch binary: serving, or run once."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness import net, paths, series, wait
+from harness.process import Argument, Process
+
+
+def driftwatch(*arguments: Argument, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    """Run a command that ends by itself."""
+    command = [paths.BINARY, *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=wait.PATIENCE, check=False)
+
+
+class Daemon(Process):
+    """`driftwatch run` or `driftwatch demo`. Starting waits until it serves HTTP, not until it is ready."""
+
+    def __init__(
+        self,
+        directory: Path,
+        arguments: Sequence[Argument],
+        address: str | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.address = address or net.free_address()
+        self.url = f"http://{self.address}"
+        super().__init__(directory, [paths.BINARY, *arguments, "--listen", self.address], env)
+
+    def start(self) -> None:
+        super().start()
+        self.wait_until(lambda: net.status(f"{self.url}/healthz"), "to listen")
+
+    @property
+    def ready(self) -> bool:
+        return net.status(f"{self.url}/readyz") == 200
+
+    def wait_ready(self) -> None:
+        self.wait_until(lambda: self.ready, "to be ready")
+
+    def metrics(self) -> series.Values:
+        """The current counts. This is no Prometheus scrape, so it lets nothing be committed."""
+        return series.parse(net.get(f"{self.url}/metrics"))
+
+    def value(self, name: str, /, **matchers: str) -> float:
+        """The current sum of the matching series."""
+        lines = net.get(f"{self.url}/metrics").splitlines()
+        # Tests poll this, and parsing every line is slow.
+        wanted = "\n".join(line for line in lines if line.startswith(name))
+        return series.total(series.parse(wanted), name, **matchers)
+
+    def processed(self) -> float:
+        return self.value("driftwatch_messages_total", result="processed")
