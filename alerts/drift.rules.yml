@@ -133,7 +133,7 @@ groups:
         expr: signal:extraction_hits:increase5m unless ignoring (signal) last_over_time(population:extraction_settled:hours[125m])
       - record: signal:extraction_share:usual
         expr: |
-            (last_over_time(signal:extraction_share:mean7d[125m]) and signal:extraction_hits:increase5m unless signal:extraction_hits:unsettled)
+          (last_over_time(signal:extraction_share:mean7d[125m]) and signal:extraction_hits:increase5m unless signal:extraction_hits:unsettled)
           or 0 * signal:extraction_hits:unsettled + ignoring (schema_version, prompt_version) group_left ()
               last_over_time(model_signal:extraction_share:mean7d[125m])
           or 0 * signal:extraction_hits:unsettled + ignoring (schema_version, prompt_version, model) group_left ()
