@@ -1,0 +1,19 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t driftwatch .
+
+# The full image, not the slim one: OpenSSL and librdkafka need make and perl.
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry \
+    --mount=type=cache,target=/src/target \
+    cargo build --release --locked && cp target/release/driftwatch /driftwatch
+
+# glibc, libgcc and CA certificates; everything else is linked in.
+FROM gcr.io/distroless/cc-debian12:nonroot
+COPY --from=build /driftwatch /usr/local/bin/driftwatch
+# A number, so that Kubernetes can verify runAsNonRoot.
+USER 65532:65532
+ENV DRIFTWATCH_LISTEN=0.0.0.0:9746
+EXPOSE 9746
+ENTRYPOINT ["/usr/local/bin/driftwatch"]
+CMD ["run"]

@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - deployment.yaml
+  - disruption-budget.yaml
+  - pod-monitor.yaml
+
+configMapGenerator:
+  - name: driftwatch
+    files: [driftwatch.toml]
