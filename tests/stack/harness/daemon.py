@@ -1,5 +1,6 @@
 """The driftwatch binary: serving, or run once."""
 
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,10 +9,19 @@ from harness import net, paths, series, wait
 from harness.process import Argument, Process
 
 
-def driftwatch(*arguments: Argument, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def driftwatch(
+    *arguments: Argument, stdin: str = "", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Run a command that ends by itself."""
-    command = [paths.BINARY, *arguments]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=wait.PATIENCE, check=False)
+    return subprocess.run(
+        [paths.BINARY, *arguments],
+        input=stdin,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=wait.PATIENCE,
+        check=False,
+    )
 
 
 class Daemon(Process):

@@ -24,6 +24,7 @@ _PROPERTIES = {
     "process.roles": "broker,controller",
     "node.id": "1",
     "controller.listener.names": "CONTROLLER",
+    "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
     "inter.broker.listener.name": "PLAINTEXT",
     "log.dirs": "data",
     "auto.create.topics.enable": "false",
@@ -48,7 +49,7 @@ _PROPERTIES = {
 class Kafka(Process):
     """`with Kafka(directory) as kafka:` gives a broker that serves `kafka.brokers`.
 
-    `protocols` names more listeners, such as `SSL`; their addresses are in `addresses`.
+    `protocols` names more listeners, `SSL` or `SASL_SSL`; their addresses are in `addresses`.
     """
 
     def __init__(

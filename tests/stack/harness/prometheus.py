@@ -36,6 +36,7 @@ class Prometheus(Process):
         alertmanager: str | None = None,
         data: Path | None = None,
     ) -> None:
+        self._targets = targets
         self.address = net.free_address()
         self.url = f"http://{self.address}"
         flags = [f"--web.listen-address={self.address}", f"--storage.tsdb.path={data or 'data'}"]
@@ -91,6 +92,10 @@ class Prometheus(Process):
 
     def counted(self, selector: str = "extraction_results_total") -> float:
         return sum(self.increases(selector).values())
+
+    def wait_discovered(self) -> None:
+        """Wait until every target has been tried, whether or not it answers."""
+        wait.until_equal(lambda: len(self.query("up")), len(self._targets), "the number of targets tried")
 
     def wait_scraped(self, address: str, times: int = 1) -> None:
         """Wait for successful scrapes of a target that begin after this call."""

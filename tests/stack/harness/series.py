@@ -26,5 +26,14 @@ def select(values: Values, name: str, /, **matchers: str) -> Values:
     return {series: value for series, value in values.items() if wanted <= series}
 
 
+def differences(found: Values, expected: Values) -> list[str]:
+    """One line for each series whose values differ. An absent series is 0."""
+    return sorted(
+        f"{dict(sorted(series))}: {found.get(series, 0):.0f}, expected {expected.get(series, 0):.0f}"
+        for series in found.keys() | expected.keys()
+        if found.get(series, 0) != expected.get(series, 0)
+    )
+
+
 def total(values: Values, name: str, /, **matchers: str) -> float:
     return sum(select(values, name, **matchers).values())

@@ -9,6 +9,12 @@ from pathlib import Path
 from harness import paths, series
 
 SCHEMAS = paths.SHARED / "workload/schemas"
+# The metrics that the generator's truth covers, checks apart.
+TRUTH_METRICS = (
+    "extraction_(results|repairs|repair_retries|field_values|field_violations|enum_values|enum_other)_total"
+    "|extraction_output_tokens_(sum|count)"
+)
+TRUTH_SELECTOR = f'{{__name__=~"{TRUTH_METRICS}"}}'
 
 
 @dataclass(frozen=True)
