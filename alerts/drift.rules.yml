@@ -151,24 +151,25 @@ groups:
                 last_over_time(segment_signal:extraction_share:high7d[125m])
             or 0 * signal:extraction_hits:increase5m + ignoring (schema_version, prompt_version, model, signal) group_left ()
                 last_over_time(segment:extraction_share:unseen7d[125m]),
-            scalar(driftwatch:least_share:setting), 0.999
+            scalar(driftwatch:least_share:setting), 1
           )
+      # A signal is tested only if it has room to rise.
+      - record: signal:extraction_odds:high
+        expr: |
+          signal:extraction_share:high / (1 - signal:extraction_share:high > scalar(driftwatch:least_share:setting))
+          unless 1 - signal:extraction_share:high{signal="not_null"} < scalar(driftwatch:least_falling_share:setting)
       # A baseline under a day old has not seen both day and night. Until it has, its odds are widened
       # by 1.4 and small changes are not looked for.
       - record: test:extraction_odds:limit
+        labels: {test: large}
         expr: |
-          label_replace(
-            signal:extraction_share:high / (1 - signal:extraction_share:high)
-            * ignoring (schema_version, prompt_version, model, signal) group_left ()
-              (1 + 0.4 * (last_over_time(segment:extraction_history:hours[125m]) < bool 24)),
-            "test", "large", "", ""
-          )
-          or label_replace(
-            signal:extraction_share:high{population!="members"} / (1 - signal:extraction_share:high)
-            and ignoring (schema_version, prompt_version, model, signal) last_over_time(segment:extraction_history:hours[125m]) >= 24,
-            "test", "small", "", ""
-          )
-          unless ignoring (test) 1 - signal:extraction_share:high{signal="not_null"} < scalar(driftwatch:least_falling_share:setting)
+          signal:extraction_odds:high * ignoring (schema_version, prompt_version, model, signal) group_left ()
+            (1 + 0.4 * (last_over_time(segment:extraction_history:hours[125m]) < bool 24))
+      - record: test:extraction_odds:limit
+        labels: {test: small}
+        expr: |
+          signal:extraction_odds:high{population!="members"}
+          and ignoring (schema_version, prompt_version, model, signal) last_over_time(segment:extraction_history:hours[125m]) >= 24
 
       # ---- 3. Weigh each step's evidence and add it up
 
