@@ -16,7 +16,7 @@ groups:
         expr: vector(8)
       - record: test:driftwatch_odds_ratio:setting
         labels: {test: small}
-        expr: vector(2.2)
+        expr: vector(2)
       # The evidence, as a log-likelihood ratio, that raises an alert. Higher is slower and surer.
       - record: test:driftwatch_evidence_needed:setting
         labels: {test: large}
@@ -24,10 +24,11 @@ groups:
       - record: test:driftwatch_evidence_needed:setting
         labels: {test: small}
         expr: vector(12)
-      # The fewest steps in which that evidence can be gathered, so that a short burst never suffices.
+      # The fewest steps in which that evidence can be gathered, so that a short burst does not suffice.
+      # 2.9 is three steps at the usual volume, and four or more in a surge.
       - record: test:driftwatch_steps_needed:setting
         labels: {test: large}
-        expr: vector(3.5)
+        expr: vector(2.9)
       - record: test:driftwatch_steps_needed:setting
         labels: {test: small}
         expr: vector(8)
@@ -103,11 +104,13 @@ groups:
       - record: schema:extraction_results:increase5m
         expr: sum without (schema_version, model, prompt_version, segment) (cohort:extraction_results:increase5m)
 
-      # The items of one array tend to be alike, so together they are no more trials than their document.
+      # The items of one array tend to be alike, and a few long arrays hold many of them. With lengths spread
+      # geometrically around a mean of m, a document is worth m / (2m - 1) trials: one at most, a half at least.
       - record: population:extraction_trials:increase5m
         expr: |
-          population:extraction_counts:increase5m
-          * clamp_max(cohort:extraction_results:increase5m / ignoring (field, population) group_right () population:extraction_counts:increase5m, 1)
+          population:extraction_counts:increase5m / (
+            2 * clamp_min(population:extraction_counts:increase5m / ignoring (field, population) group_left () cohort:extraction_results:increase5m, 1) - 1
+          )
 
       # The signals worth watching. A fall in nulls is a rise in `not_null`, so one test serves for both.
       - record: signal:extraction_share:ratio5m
@@ -124,6 +127,28 @@ groups:
         expr: |
           (clamp_max(signal:extraction_share:ratio5m, 1) or 0 * count_over_time(signal:extraction_share:ratio5m[6h]))
           * ignoring (signal) group_left () population:extraction_trials:increase5m
+
+      # A surge over the last hour's median, which is 0 if the hour was mostly silent, is probably one
+      # customer's batch of like documents. It counts for less, both as evidence and as history.
+      - record: schema:extraction_results:weight5m
+        expr: |
+          clamp(
+            (
+              (
+                2 + 1.2 * quantile_over_time(0.5, schema:extraction_results:increase5m[64m])
+                  * (count_over_time(schema:extraction_results:increase5m[64m]) > bool 6)
+              ) / schema:extraction_results:increase5m
+            ) ^ 2,
+            0.3, 1
+          )
+      - record: population:extraction_trials:weighted5m
+        expr: |
+          population:extraction_trials:increase5m
+          * ignoring (schema_version, model, prompt_version, segment, field, population) group_left () schema:extraction_results:weight5m
+      - record: signal:extraction_hits:weighted5m
+        expr: |
+          signal:extraction_hits:increase5m
+          * ignoring (schema_version, model, prompt_version, segment, field, population, signal) group_left () schema:extraction_results:weight5m
 
       # ---- 2. Choose each signal's baseline
 
@@ -183,16 +208,10 @@ groups:
             - ln((1 + test:extraction_odds:limit * on (test) group_left () test:driftwatch_odds_ratio:setting) / (1 + test:extraction_odds:limit))
               * ignoring (test, signal) group_left () population:extraction_trials:increase5m
           ) / on (test) group_left () test:driftwatch_evidence_needed:setting
-      # A surge is probably one customer's batch of like documents, and counts for less. So do the first
-      # twenty minutes after a silence.
-      - record: schema:extraction_results:weight5m
-        expr: |
-          clamp_max((1.3 * quantile_over_time(0.5, schema:extraction_results:increase5m[64m]) + 2) / schema:extraction_results:increase5m, 1)
-          * (present_over_time(schema:extraction_results:increase5m[44m] offset 20m) or 0.5 * schema:extraction_results:increase5m ^ 0)
-      # One step can add only its part of the whole, and take away twice that.
+      # One step can add only its part of the whole, and take away three times that.
       - record: test:extraction_evidence:clamped5m
         expr: |
-          clamp(test:extraction_evidence:ratio5m * on (test) group_left () test:driftwatch_steps_needed:setting, -2, 1)
+          clamp(test:extraction_evidence:ratio5m * on (test) group_left () test:driftwatch_steps_needed:setting, -3, 1)
           / on (test) group_left () test:driftwatch_steps_needed:setting
           * ignoring (schema_version, model, prompt_version, segment, field, population, signal, test) group_left ()
             schema:extraction_results:weight5m
@@ -206,19 +225,21 @@ groups:
               or test:extraction_evidence:clamped5m
               or last_over_time(test:extraction_drift:score[29m]) > 0
             ) - 0.005,
-            0, 1.5
+            0, 1.75
           )
 
       # ---- 4. Decide
 
-      - record: test:extraction_drift:peak3h
-        expr: max_over_time(test:extraction_drift:score[179m]) >= 1
-      # A drift lasts from a score of 1 until that score is low again. It also ends when its cohort has had
-      # no events for half an hour while the schema had many, as after a rollback. An enum member counts
-      # only while it dominates.
+      # A test holds from a score of 1 until the score is nearly 0 again, so that thin traffic does not flap.
+      - record: test:extraction_drift:held
+        expr: |
+          test:extraction_drift:score >= 1
+          or test:extraction_drift:score > 0.1 and present_over_time(test:extraction_drift:held[14m])
+      # A drift also ends when its cohort has had no events for half an hour while the schema had many, as
+      # after a rollback. An enum member counts only while it dominates.
       - record: signal:extraction_drift:active
         expr: |
-          group without (test) (test:extraction_drift:score > 0.3 and test:extraction_drift:peak3h)
+          group without (test) (test:extraction_drift:held)
           unless ignoring (field, population, signal) (
             count_over_time(cohort:extraction_results:increase5m[179m])
             unless count_over_time(cohort:extraction_results:increase5m[29m])
@@ -241,13 +262,14 @@ groups:
               / ignoring (signal) group_left () sum_over_time(population:extraction_trials:increase5m[179m])
           )
           and signal:extraction_drift:active
-      # What the alerts select from: a large change pages, a small one is a ticket.
+      # What the alerts select from: a large change pages, a small one is a ticket. The range keeps a page
+      # that is ending from turning into a new ticket.
       - record: severity:extraction_drift:share
         expr: |
           max without (population, accepted) (
             label_replace(
               signal:extraction_drift:share{population!="members"}
-              and ignoring (test) test:extraction_drift:peak3h{test="large"}
+              and ignoring (test) present_over_time(test:extraction_drift:held{test="large"}[179m])
               unless on (environment) last_over_time(environment:driftwatch_tickets_only:setting[4h]),
               "severity", "page", "", ""
             )
@@ -353,7 +375,7 @@ groups:
       # The scores have already waited, so these need no `for`. All share the first one's text.
       - alert: ValidationFailuresRising
         expr: severity:extraction_drift:share{signal=~"invalid|malformed"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: &severity {severity: "{{ $labels.severity }}"}
         annotations:
           summary: More outputs than usual break their schema or are not JSON.
@@ -383,7 +405,7 @@ groups:
 
       - alert: RepairsRising
         expr: severity:extraction_drift:share{signal="repaired"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: More extractions than usual need a repair.
@@ -393,7 +415,7 @@ groups:
 
       - alert: TruncationRising
         expr: severity:extraction_drift:share{signal="truncated"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: More outputs than usual are cut off at the token limit.
@@ -403,7 +425,7 @@ groups:
 
       - alert: RefusalsRising
         expr: severity:extraction_drift:share{signal="refused"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: The model refuses more documents than usual.
@@ -413,7 +435,7 @@ groups:
 
       - alert: FailedCallsRising
         expr: severity:extraction_drift:share{signal="error"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: More calls to the model fail than usual.
@@ -423,7 +445,7 @@ groups:
 
       - alert: FactFailuresRising
         expr: severity:extraction_drift:share{signal="fact_fail"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: More outputs than usual fail a check of their facts.
@@ -433,7 +455,7 @@ groups:
 
       - alert: EvidenceFailuresRising
         expr: severity:extraction_drift:share{signal="evidence_fail"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: More quotes than usual are not in their source.
@@ -443,7 +465,7 @@ groups:
 
       - alert: FieldNullsRising
         expr: severity:extraction_drift:share{signal="null"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field is null more often than usual.
@@ -453,7 +475,7 @@ groups:
 
       - alert: FieldNullsFalling
         expr: 1 - severity:extraction_drift:share{signal="not_null"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field is null less often than usual, so the model may be guessing.
@@ -463,7 +485,7 @@ groups:
 
       - alert: FieldMissingRising
         expr: severity:extraction_drift:share{signal="missing"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field is left out more often than usual.
@@ -473,7 +495,7 @@ groups:
 
       - alert: FieldEmptyRising
         expr: severity:extraction_drift:share{signal="empty"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field is empty more often than usual.
@@ -483,7 +505,7 @@ groups:
 
       - alert: FieldZerosRising
         expr: severity:extraction_drift:share{signal="zero"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field is zero more often than usual.
@@ -493,7 +515,7 @@ groups:
 
       - alert: FieldPlaceholdersRising
         expr: severity:extraction_drift:share{signal="placeholder"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: A field holds a placeholder more often than usual.
@@ -503,7 +525,7 @@ groups:
 
       - alert: EnumOtherRising
         expr: severity:extraction_drift:share{signal=~"other_.*"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: An enum gets its catch-all, or a value outside it, more often than usual.
@@ -513,7 +535,7 @@ groups:
 
       - alert: AbstentionsRising
         expr: severity:extraction_drift:share{signal="abstained"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: The model declines to answer a field more often than usual.
@@ -523,7 +545,7 @@ groups:
 
       - alert: EnumMemberDominating
         expr: severity:extraction_drift:share{signal=~"member:.*"}
-        keep_firing_for: 30m
+        keep_firing_for: 15m
         labels: *severity
         annotations:
           summary: One enum member is swallowing the rest.
@@ -561,14 +583,15 @@ groups:
   - name: driftwatch-baseline
     interval: 1h
     rules:
-      # History is the hour before last, unless its field has drifted since it began. So a drift that
-      # takes a while to show is still never learned as usual.
+      # History is the hour before last, unless its field has since drifted or come half way to a large change.
+      # So a drift that takes a while to show is still not learned as usual.
       - record: population:extraction_trials:increase1h
         expr: |
-          sum_over_time(population:extraction_trials:increase5m[59m] offset 1h)
-          unless ignoring (signal) count_over_time(signal:extraction_drift:share[119m])
+          sum_over_time(population:extraction_trials:weighted5m[59m] offset 1h)
+          unless ignoring (signal) present_over_time(signal:extraction_drift:share[119m])
+          unless ignoring (signal, test) max_over_time(test:extraction_drift:score{test="large", population!="members"}[119m]) > 0.5
       - record: signal:extraction_hits:increase1h
-        expr: sum_over_time(signal:extraction_hits:increase5m[59m] offset 1h) and ignoring (signal) population:extraction_trials:increase1h
+        expr: sum_over_time(signal:extraction_hits:weighted5m[59m] offset 1h) and ignoring (signal) population:extraction_trials:increase1h
       # An hour's share less its standard error: what it was at least, luck aside.
       - record: signal:extraction_share:least1h
         expr: |
@@ -596,9 +619,13 @@ groups:
           signal:extraction_share:mean7d
           + sqrt(abs(signal:extraction_share:mean7d * (1 - signal:extraction_share:mean7d)) / ignoring (signal) group_left () population:extraction_trials:increase7d)
           + ignoring (signal) group_left () 2 / (population:extraction_trials:increase7d + 2)
-      # The top of the usual range: that, or the 90th percentile of the hours, which takes in day and night.
+      # The top of the usual range: that or, if higher, the 90th percentile of the hours, which takes in day and
+      # night. Of fewer than 12 hours, the percentile would be one odd hour.
       - record: signal:extraction_share:high7d
-        expr: quantile_over_time(0.9, signal:extraction_share:least1h[167h59m]) > signal:extraction_share:most7d or signal:extraction_share:most7d
+        expr: |
+          quantile_over_time(0.9, signal:extraction_share:least1h[167h59m]) > signal:extraction_share:most7d
+            and count_over_time(signal:extraction_share:least1h[167h59m]) >= 12
+          or signal:extraction_share:most7d
       # A cohort is settled after a day, or when it is about as old as the oldest.
       - record: population:extraction_settled:hours
         expr: |
