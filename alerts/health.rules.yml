@@ -31,11 +31,12 @@ groups:
           runbook_url: http://localhost:9746/runbooks#driftwatchabsent
 
       # Either a consumer loop has stopped turning, or it turns and takes none of the messages that wait.
+      # A lag of 1 can be a transaction marker.
       - alert: DriftwatchStalled
         expr: |
           group by (cluster, namespace, environment) (
               time() - driftwatch_last_poll_timestamp_seconds > 120
-            or sum without (topic, partition) (min_over_time(driftwatch_consumer_lag_messages[5m]) and driftwatch_consumer_lag_messages) > 0
+            or sum without (topic, partition) (min_over_time(driftwatch_consumer_lag_messages[5m]) > 1 and driftwatch_consumer_lag_messages) > 0
               and sum without (result) (rate(driftwatch_messages_total[5m])) == 0
           )
         for: 5m
