@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field
 
 SCHEMA, SCHEMA_VERSION = "ticket", 1
 PROMPT_VERSION = 1
-PROMPT = "File this support message. Give its order id, or null. As evidence, copy the words that state the problem."
+# Some servers enforce the schema without showing it to the model, so the prompt explains the keys.
+PROMPT = """File the support message as JSON. "category" is billing, shipping, login or other.
+"order_id" is null if the message has none. "evidence" repeats the sentence that states the problem, word for word."""
 MAX_OUTPUT_TOKENS = 200
 
 

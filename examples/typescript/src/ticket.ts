@@ -4,8 +4,9 @@ import { z } from "zod";
 export const SCHEMA = "ticket";
 export const SCHEMA_VERSION = 1;
 export const PROMPT_VERSION = 1;
-export const PROMPT =
-  "File this support message. Give its order id, or null. As evidence, copy the words that state the problem.";
+// Some servers enforce the schema without showing it to the model, so the prompt explains the keys.
+export const PROMPT = `File the support message as JSON. "category" is billing, shipping, login or other.
+"order_id" is null if the message has none. "evidence" repeats the sentence that states the problem, word for word.`;
 export const MAX_OUTPUT_TOKENS = 200;
 
 export const Ticket = z.strictObject({
