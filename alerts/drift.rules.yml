@@ -236,7 +236,7 @@ groups:
           test:extraction_drift:score >= 1
           or test:extraction_drift:score > 0.1 and present_over_time(test:extraction_drift:held[14m])
       # A drift also ends when its cohort has had no events for half an hour while the schema had many, as
-      # after a rollback. An enum member counts only while it dominates.
+      # after a rollback, and when the change is accepted. An enum member counts only while it dominates.
       - record: signal:extraction_drift:active
         expr: |
           group without (test) (test:extraction_drift:held)
@@ -244,6 +244,10 @@ groups:
             count_over_time(cohort:extraction_results:increase5m[179m])
             unless count_over_time(cohort:extraction_results:increase5m[29m])
             and ignoring (schema_version, model, prompt_version, segment) sum_over_time(schema:extraction_results:increase5m[29m]) >= 20
+          )
+          unless ignoring (test) (
+            test:extraction_drift:held and on (environment, schema) schema:driftwatch_accepted:info
+            unless on (environment, schema, accepted) schema:driftwatch_accepted:info
           )
           unless
             sum_over_time(signal:extraction_hits:increase5m{population="members"}[29m])

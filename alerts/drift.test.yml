@@ -423,6 +423,33 @@ tests:
         eval_time: 390m
         exp_samples: [{labels: '{}', value: 1}]
 
+  - name: p99 output tokens of a new model
+    interval: 1m
+    input_series:
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="old", prompt_version="2", le="1000"}'
+        values: 0+100x240 24000+0x149
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="old", prompt_version="2", le="1001"}'
+        values: 0+100x390
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="old", prompt_version="2", le="+Inf"}'
+        values: 0+100x390
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="m", prompt_version="2", le="1000"}'
+        values: _x240 0+0x150
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="m", prompt_version="2", le="1500"}'
+        values: _x240 0+100x150
+      - series: 'extraction_output_tokens_bucket{schema="invoice", schema_version="1", model="m", prompt_version="2", le="+Inf"}'
+        values: _x240 0+100x150
+    alert_rule_test:
+      - {eval_time: 330m, alertname: OutputTokensRising, exp_alerts: []}
+      - eval_time: 390m
+        alertname: OutputTokensRising
+        exp_alerts:
+          - exp_labels: {severity: ticket, schema: invoice, schema_version: "1", model: m, prompt_version: "2"}
+            exp_annotations:
+              summary: The longest outputs are much longer than usual.
+              description: 'invoice: p99 output tokens rose from 990 to 1495 with model "m", prompt version "2" and schema version "1".'
+              dashboard_url: http://localhost:3000/d/driftwatch-schema?var-schema=invoice&var-model=m&var-prompt_version=2&var-schema_version=1
+              runbook_url: http://localhost:9746/runbooks#outputtokensrising
+
   - name: outputs near their budget
     interval: 1m
     input_series:

@@ -409,7 +409,7 @@ tests:
               description: 'invoice total: the null rate rose from 2% to 20%, in all cohorts with enough traffic to tell, which points at the documents or the provider.'
               dashboard_url: http://localhost:3000/d/driftwatch-schema?var-schema=invoice&var-environment=production&var-field=total
               runbook_url: http://localhost:9746/runbooks#fieldnullsrising
-      - {eval_time: 500m, alertname: FieldNullsRising, exp_alerts: []}
+      - {eval_time: 320m, alertname: FieldNullsRising, exp_alerts: []}
       - {eval_time: 595m, alertname: FieldNullsRising, exp_alerts: []}
       - eval_time: 660m
         alertname: FieldNullsRising
