@@ -1,0 +1,117 @@
+//! Every provider's finish reasons and errors, in one vocabulary.
+
+use crate::json::{Json, Kind};
+
+/// How a call ended. The text is the `cause` label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// Complete, or not said: the content decides.
+    #[default]
+    Complete,
+    /// A reason that is not in the table: counted as such, and the content decides.
+    Unknown,
+    TokenLimit,
+    Filtered,
+    /// The provider reports output that it could not form.
+    Malformed,
+    Failed(&'static str),
+}
+
+impl Ending {
+    pub(super) fn from_reason(reason: Json<'_>) -> Self {
+        match reason.kind() {
+            Kind::String(reason) => Self::from_word(reason),
+            // Older Gemini clients give the enum's number.
+            Kind::Number(number) => match number.as_u64() {
+                Some(0 | 1) => Self::Complete,
+                Some(2) => Self::TokenLimit,
+                Some(3 | 4 | 6..=8) => Self::Filtered,
+                _ => Self::Unknown,
+            },
+            // OpenTelemetry lists one reason for each choice.
+            Kind::Array(mut reasons) => reasons.next().map_or(Self::Complete, Self::from_reason),
+            Kind::Null => Self::Complete,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn from_word(word: &str) -> Self {
+        Self::look_up(word).unwrap_or_else(|| {
+            // Also `FinishReason.MAX_TOKENS`, as Python prints an enum, and `content-filter`.
+            let name = word.rsplit('.').next().unwrap_or(word);
+            Self::look_up(&name.trim().to_ascii_lowercase().replace('-', "_")).unwrap_or(Self::Unknown)
+        })
+    }
+
+    #[rustfmt::skip]
+    fn look_up(word: &str) -> Option<Self> {
+        Some(match word {
+            "" | "stop" | "end_turn" | "tool_calls" | "tool_call" | "tool_use" | "function_call" | "stop_sequence"
+            | "complete" | "completed" | "eos" | "eos_token" | "requires_action"
+            | "finish_reason_unspecified" => Self::Complete,
+
+            "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded"
+            | "continuation" | "error_limit" | "incomplete" | "budget_exceeded"
+            | "requires_continuation" => Self::TokenLimit,
+
+            "content_filter" | "content_filtered" | "refusal" | "safety" | "recitation" | "language" | "blocklist"
+            | "prohibited_content" | "spii" | "model_armor" | "escalation" | "pup_limited_disabled" | "image_safety"
+            | "image_prohibited_content" | "image_recitation" | "jailbreak" | "guardrail_intervened" | "error_toxic"
+            | "sensitive" => Self::Filtered,
+
+            "malformed_function_call" | "malformed_response" | "unexpected_tool_call" | "too_many_tool_calls"
+            | "malformed_model_output" | "malformed_tool_use" | "schema_enforcement_failed"
+            | "repetition" => Self::Malformed,
+
+            "error" | "failed" | "network_error" | "missing_thought_signature" | "no_image" | "other"
+            | "image_other" => Self::Failed("provider"),
+            "timeout" | "server_timeout" | "reasoning_deadline_exceeded" => Self::Failed("timeout"),
+            "abort" | "cancelled" | "user_cancel" | "steered" => Self::Failed("aborted"),
+            "queued" | "in_progress" | "idle" | "pause_turn" | "compaction" | "max_messages" | "load"
+            | "unload" => Self::Failed("unfinished"),
+            _ => return None,
+        })
+    }
+
+    /// What an error reports, from its code, its type or the name of an SDK's exception. None if it is empty.
+    pub(super) fn from_error(error: Json<'_>) -> Option<Self> {
+        const READ_CHARACTERS: usize = 200;
+        #[rustfmt::skip]
+        const SIGNS: &[(Ending, &[&str])] = &[
+            (Ending::Filtered, &["content_filter", "contentfilter", "content filter", "content_policy", "contentpolicy"]),
+            (Ending::TokenLimit, &["lengthfinishreason", "incompleteoutput", "length limit was reached",
+                                   "max_tokens length limit"]),
+            (Ending::Malformed, &["tool_use_failed", "json_validate_failed", "output_parse_failed"]),
+            (Ending::Failed("rate_limit"), &["rate_limit", "ratelimit", "rate limit", "quota", "resource_exhausted",
+                                             "throttl", "too many requests"]),
+            (Ending::Failed("timeout"), &["timeout", "timed out", "deadline"]),
+            (Ending::Failed("input_too_long"), &["context_length", "context length", "context window", "too long"]),
+            (Ending::Failed("authentication"), &["authenticat", "api_key", "api key", "unauthorized", "permission"]),
+            (Ending::Failed("provider"), &["overloaded", "unavailable", "server_error", "internal"]),
+        ];
+        if is_blank(error) {
+            return None;
+        }
+        let error = error.get("error").filter(|inner| inner.is_object()).unwrap_or(error);
+        // Only these keys: others, such as `failed_generation`, hold the model's own words.
+        let parts = ["code", "type", "status", "name", "message"].into_iter().filter_map(|key| error.get_str(key));
+        let said = error.str().into_iter().chain(parts).find_map(|part| {
+            let part = part[..part.floor_char_boundary(READ_CHARACTERS)].to_ascii_lowercase();
+            let signed = || SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| part.contains(sign)));
+            let reason = Self::look_up(&part).filter(|ending| !matches!(ending, Self::Complete | Self::Failed(_)));
+            reason.or_else(|| signed().map(|(ending, _)| *ending))
+        });
+        Some(said.unwrap_or(Self::Failed("other")))
+    }
+}
+
+/// An empty `refusal` or `error` is an absent one.
+pub(super) fn is_blank(value: Json<'_>) -> bool {
+    match value.kind() {
+        Kind::Null | Kind::Bool(false) => true,
+        Kind::String(text) => text.trim().is_empty(),
+        Kind::Array(items) => items.len() == 0,
+        Kind::Object(members) => members.len() == 0,
+        Kind::Bool(true) | Kind::Number(_) => false,
+    }
+}

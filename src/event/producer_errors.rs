@@ -1,0 +1,150 @@
+//! Validation errors as Pydantic, Zod and Ajv report them, under JSON Schema's keyword names.
+
+use std::borrow::Cow;
+
+use crate::json::{Json, Kind, pointer_steps};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step<'a> {
+    Key(Cow<'a, str>),
+    Index(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Its paths also hold the names of union branches.
+    Pydantic,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct ProducerError<'a> {
+    pub path: Vec<Step<'a>>,
+    /// A keyword; `json` for text that did not parse; `custom` for the producer's own validators.
+    pub rule: &'static str,
+    pub dialect: Dialect,
+}
+
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "type", "required", "enum", "const", "pattern", "format", "minimum", "maximum", "exclusiveMinimum",
+    "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "contains",
+    "items", "additionalItems", "unevaluatedItems", "minProperties", "maxProperties", "additionalProperties",
+    "unevaluatedProperties", "propertyNames", "dependentRequired", "dependencies", "anyOf", "oneOf", "not", "if",
+    "minContains", "maxContains", "contentEncoding", "contentMediaType", "falseSchema",
+];
+
+pub(super) fn read(errors: Json<'_>) -> Vec<ProducerError<'_>> {
+    // A ZodError keeps its list under `issues`.
+    let list = errors.get("issues").unwrap_or(errors);
+    let mut read: Vec<ProducerError> = list.items().map(one).collect();
+    // Ajv reports a union, or an `if`, once more after its branches.
+    if read.iter().any(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if")) && list.items().all(is_ajv) {
+        read.retain(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if"));
+    }
+    read
+}
+
+fn is_ajv(error: Json<'_>) -> bool {
+    error.get("keyword").is_some()
+}
+
+fn one(error: Json<'_>) -> ProducerError<'_> {
+    if let Some(location) = error.get("loc") {
+        let mut path = steps(location);
+        let kind = error.get_str("type").unwrap_or_default();
+        let rule = pydantic_rule(kind);
+        if rule == "additionalProperties" {
+            // The extra key is the model's own text.
+            path.pop();
+        }
+        let tag = error.get("ctx").and_then(|context| context.get_str("discriminator"));
+        path.extend(tag.filter(|_| kind.starts_with("union_tag")).map(|tag| Step::Key(tag.trim_matches('\'').into())));
+        return ProducerError { path, rule, dialect: Dialect::Pydantic };
+    }
+    let (path, rule) =
+        if is_ajv(error) { ajv(error) } else { (error.get("path").map(steps).unwrap_or_default(), zod_rule(error)) };
+    ProducerError { path, rule, dialect: Dialect::Other }
+}
+
+fn steps(path: Json<'_>) -> Vec<Step<'_>> {
+    let step = |step| match Json::kind(step) {
+        Kind::Number(index) => Some(Step::Index(index.as_u64()? as usize)),
+        _ => Some(Step::Key(step.str()?.into())),
+    };
+    path.items().filter_map(step).collect()
+}
+
+fn ajv(error: Json<'_>) -> (Vec<Step<'_>>, &'static str) {
+    let step = |key: Cow<'_, str>| key.parse().ok().map(Step::Index);
+    // Before version 7 the path was written `.items[0].sku`.
+    let old_path = error.get_str("dataPath").unwrap_or_default().split(['.', '[', ']', '\'', '/']);
+    let mut path: Vec<Step> = pointer_steps(error.get_str("instancePath").unwrap_or_default())
+        .chain(old_path.filter(|key| !key.is_empty()).map(Cow::Borrowed))
+        .map(|key| step(key.clone()).unwrap_or(Step::Key(key)))
+        .collect();
+    let missing = error.get("params").and_then(|params| params.get_str("missingProperty"));
+    path.extend(missing.map(|key| Step::Key(key.trim_start_matches('.').into())));
+    (path, keyword(error.get_str("keyword").unwrap_or_default()))
+}
+
+/// A keyword that may be a label, or `custom`.
+pub fn keyword(name: &str) -> &'static str {
+    KEYWORDS.iter().find(|known| **known == name).unwrap_or(&"custom")
+}
+
+fn pydantic_rule(kind: &str) -> &'static str {
+    const FORMATS: [&str; 6] = ["date", "time", "url", "uuid", "ip_", "base64"];
+    match kind {
+        "missing" | "value_error.missing" | "union_tag_not_found" => "required",
+        "extra_forbidden" | "value_error.extra" => "additionalProperties",
+        "enum" | "literal_error" | "union_tag_invalid" | "type_error.enum" | "value_error.const" => "enum",
+        "string_pattern_mismatch" | "value_error.str.regex" => "pattern",
+        "string_too_short" => "minLength",
+        "string_too_long" => "maxLength",
+        "too_short" => "minItems",
+        "too_long" => "maxItems",
+        "greater_than" => "exclusiveMinimum",
+        "greater_than_equal" => "minimum",
+        "less_than" => "exclusiveMaximum",
+        "less_than_equal" => "maximum",
+        "multiple_of" => "multipleOf",
+        "json_invalid" | "value_error.jsondecode" => "json",
+        "int_from_float" | "none_required" => "type",
+        _ if kind.ends_with("_type") || kind.starts_with("type_error") => "type",
+        _ if FORMATS.iter().any(|format| kind.starts_with(format)) => "format",
+        _ if kind.ends_with("_parsing") => "type",
+        _ => "custom",
+    }
+}
+
+/// Zod 3 and 4.
+fn zod_rule(issue: Json<'_>) -> &'static str {
+    let bound = |length, items, inclusive, exclusive| match issue.get_str("origin").or(issue.get_str("type")) {
+        Some("string") => length,
+        Some("array" | "set") => items,
+        _ if issue.get("inclusive").and_then(Json::bool) == Some(false) => exclusive,
+        _ => inclusive,
+    };
+    let absent = issue.get_str("received") == Some("undefined")
+        || issue.get_str("message").is_some_and(|message| message.ends_with("received undefined"));
+    match issue.get_str("code").unwrap_or_default() {
+        "invalid_type" if absent => "required",
+        "invalid_type" => "type",
+        "invalid_enum_value" | "invalid_value" | "invalid_union_discriminator" => "enum",
+        "invalid_union" if issue.get("discriminator").is_some() => "enum",
+        "invalid_union" => "anyOf",
+        "invalid_literal" => "const",
+        "unrecognized_keys" => "additionalProperties",
+        "invalid_key" => "propertyNames",
+        "invalid_string" | "invalid_format" => match issue.get_str("format").or(issue.get_str("validation")) {
+            Some("regex" | "starts_with" | "ends_with" | "includes") | None => "pattern",
+            Some(_) => "format",
+        },
+        "invalid_date" => "format",
+        "too_small" => bound("minLength", "minItems", "minimum", "exclusiveMinimum"),
+        "too_big" => bound("maxLength", "maxItems", "maximum", "exclusiveMaximum"),
+        "not_multiple_of" => "multipleOf",
+        _ => "custom",
+    }
+}

@@ -1,0 +1,87 @@
+//! OpenAI Chat Completions, and the many servers that speak it.
+
+use super::{count_at, items_of};
+use crate::event::ending::is_blank;
+use crate::event::{Ending, Reply, count};
+use crate::json::Json;
+
+pub(super) fn read<'a>(body: Json<'a>, reply: &mut Reply<'a>) {
+    if let Some(usage) = body.get("usage") {
+        read_usage(usage, reply);
+    }
+    let Some(choice) = items_of(body, "choices").next() else { return };
+    let mut native_limit = false;
+    for (key, value) in choice.members() {
+        match key {
+            "message" => read_message(value, reply),
+            "text" => reply.push_text(value.str()),
+            "finish_reason" | "finishReason" => reply.set_finish(Some(value)),
+            // OpenRouter can say `tool_calls` where the provider behind it said that the limit was reached.
+            "native_finish_reason" => native_limit = Ending::from_reason(value) == Ending::TokenLimit,
+            "error" => reply.error = reply.error.or(Ending::from_error(value)),
+            _ => {}
+        }
+    }
+    if native_limit {
+        reply.finish = Ending::TokenLimit;
+    }
+}
+
+/// Ollama and Cohere use this message too.
+pub(super) fn read_message<'a>(message: Json<'a>, reply: &mut Reply<'a>) {
+    for (key, value) in message.members().filter(|(_, value)| !value.is_null()) {
+        match key {
+            "content" if value.is_array() && value.items().all(is_part) => {
+                value.items().for_each(|part| read_part(part, reply));
+            }
+            "content" => reply.message = Some(value.into()),
+            "refusal" => reply.refused |= !is_blank(value),
+            "tool_calls" | "toolCalls" => {
+                for call in value.items() {
+                    match (call.get("function"), call.get("custom")) {
+                        (Some(function), _) => reply.push_call(function, "arguments"),
+                        (None, Some(custom)) => reply.push_call(custom, "input"),
+                        (None, None) => {}
+                    }
+                }
+            }
+            "function_call" => reply.push_call(value, "arguments"),
+            _ => {}
+        }
+    }
+}
+
+fn is_part(item: Json<'_>) -> bool {
+    item.get_str("type").is_some()
+}
+
+/// The Responses API uses these parts too.
+pub(super) fn read_part<'a>(part: Json<'a>, reply: &mut Reply<'a>) {
+    match part.get_str("type") {
+        Some("text" | "output_text") => reply.push_text(part.get_str("text")),
+        Some("refusal") => reply.refused = true,
+        _ => {}
+    }
+}
+
+fn read_usage(usage: Json<'_>, reply: &mut Reply<'_>) {
+    let (mut prompt, mut total, mut audio) = (None, None, false);
+    for (key, value) in usage.members() {
+        match key {
+            "completion_tokens" | "completionTokens" => reply.output_tokens = count(value),
+            "prompt_tokens" | "promptTokens" => prompt = count(value),
+            "total_tokens" | "totalTokens" => total = count(value),
+            "completion_tokens_details" => reply.reasoning_tokens = count_at(value, &["reasoning_tokens"]),
+            "prompt_audio_seconds" => audio = !value.is_null(),
+            _ => {}
+        }
+    }
+    // xAI and Gemini leave reasoning out of the completion but not out of the total. Mistral's surplus is audio input.
+    if let (Some(completion), Some(prompt @ 1..), Some(total)) = (reply.output_tokens, prompt, total)
+        && total > prompt + completion
+        && !audio
+    {
+        reply.output_tokens = Some(total - prompt);
+        reply.reasoning_tokens = Some(total - prompt - completion);
+    }
+}

@@ -1,0 +1,240 @@
+//! A borrowed view of parsed JSON. One parse serves the envelope, the validator and the field walk.
+
+mod parser;
+mod validation;
+
+use std::borrow::Cow;
+
+use serde_json::{Number, Value};
+use simd_json::{Node, StaticNode};
+
+pub use parser::{Document, MAX_DEPTH, ParseError, Parser};
+pub use validation::{Tape, Validator};
+
+/// One value: its node on the parser's tape, followed by its descendants.
+#[derive(Clone, Copy, Debug)]
+pub struct Json<'a>(&'a [Node<'a>]);
+
+pub enum Kind<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+    Array(Items<'a>),
+    Object(Members<'a>),
+}
+
+/// Room for a string that comes from outside a document, such as a header.
+#[derive(Clone, Copy)]
+pub struct Text<'a>([Node<'a>; 1]);
+
+impl<'a> Text<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self([Node::String(text)])
+    }
+
+    pub fn json(&self) -> Json<'_> {
+        Json(&self.0)
+    }
+}
+
+impl<'a> Json<'a> {
+    #[inline(always)]
+    pub fn kind(self) -> Kind<'a> {
+        match self.0[0] {
+            Node::String(text) => Kind::String(text),
+            Node::Object { len, .. } => Kind::Object(Members(Items { nodes: &self.0[1..], left: len })),
+            Node::Array { len, .. } => Kind::Array(Items { nodes: &self.0[1..], left: len }),
+            Node::Static(StaticNode::Null) => Kind::Null,
+            Node::Static(StaticNode::Bool(value)) => Kind::Bool(value),
+            Node::Static(StaticNode::I64(value)) => Kind::Number(value.into()),
+            Node::Static(StaticNode::U64(value)) => Kind::Number(value.into()),
+            Node::Static(StaticNode::F64(value)) => Number::from_f64(value).map_or(Kind::Null, Kind::Number),
+        }
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        matches!(self.0[0], Node::Static(StaticNode::Null))
+    }
+
+    #[inline]
+    pub fn is_object(self) -> bool {
+        matches!(self.0[0], Node::Object { .. })
+    }
+
+    #[inline]
+    pub fn is_array(self) -> bool {
+        matches!(self.0[0], Node::Array { .. })
+    }
+
+    #[inline]
+    pub fn str(self) -> Option<&'a str> {
+        match self.0[0] {
+            Node::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn bool(self) -> Option<bool> {
+        match self.0[0] {
+            Node::Static(StaticNode::Bool(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// A number, or a string that spells one, as headers and protobuf's JSON do.
+    #[inline]
+    pub fn numeric(self) -> Option<f64> {
+        match self.kind() {
+            Kind::Number(number) => number.as_f64(),
+            Kind::String(text) => text.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => None,
+        }
+    }
+
+    /// A string as it is, or a number or boolean written out.
+    #[inline]
+    pub fn scalar_text(self) -> Option<Cow<'a, str>> {
+        match self.kind() {
+            Kind::String(text) => Some(Cow::Borrowed(text)),
+            Kind::Number(number) => Some(Cow::Owned(number.to_string())),
+            Kind::Bool(value) => Some(Cow::Borrowed(if value { "true" } else { "false" })),
+            _ => None,
+        }
+    }
+
+    /// An object's members; none for anything else.
+    #[inline]
+    pub fn members(self) -> Members<'a> {
+        let left = if let Node::Object { len, .. } = self.0[0] { len } else { 0 };
+        Members(Items { nodes: &self.0[1..], left })
+    }
+
+    /// An array's items; none for anything else.
+    #[inline]
+    pub fn items(self) -> Items<'a> {
+        let left = if let Node::Array { len, .. } = self.0[0] { len } else { 0 };
+        Items { nodes: &self.0[1..], left }
+    }
+
+    /// The member of that name, null included. Of a repeated key the last counts, as in most parsers.
+    #[inline]
+    pub fn member(self, key: &str) -> Option<Self> {
+        self.members().filter(|(name, _)| *name == key).last().map(|(_, value)| value)
+    }
+
+    /// The member of that name, unless it is null.
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.member(key).filter(|value| !value.is_null())
+    }
+
+    #[inline]
+    pub fn get_str(self, key: &str) -> Option<&'a str> {
+        self.member(key)?.str()
+    }
+
+    /// One step of a path: a key of an object, or an index of an array.
+    pub fn child(self, step: &str) -> Option<Self> {
+        if self.is_array() { self.items().nth(step.parse().ok()?) } else { self.member(step) }
+    }
+
+    /// This value and all that it holds, keys included.
+    pub fn descendants(self) -> impl Iterator<Item = Json<'a>> {
+        (0..self.0.len()).map(move |at| Json(&self.0[at..at + span(&self.0[at])]))
+    }
+
+    /// How many objects deep it goes.
+    pub fn object_depth(self) -> usize {
+        let children = self.items().chain(self.members().map(|(_, value)| value));
+        usize::from(self.is_object()) + children.map(Json::object_depth).max().unwrap_or(0)
+    }
+
+    pub fn to_value(self) -> Value {
+        match self.kind() {
+            Kind::Null => Value::Null,
+            Kind::Bool(value) => value.into(),
+            Kind::Number(number) => number.into(),
+            Kind::String(text) => text.into(),
+            Kind::Array(items) => items.map(Json::to_value).collect(),
+            Kind::Object(members) => members.map(|(key, value)| (key, value.to_value())).collect(),
+        }
+    }
+
+    /// Equality as JSON Schema has it: `1` equals `1.0`, and the order of keys is nothing.
+    #[inline]
+    pub fn equals(self, other: &Value) -> bool {
+        match (self.str(), other) {
+            (Some(text), Value::String(other)) => text == other,
+            (Some(_), _) | (_, Value::String(_)) => false,
+            _ => jsonschema::json::cmp::equal(&self.to_value(), other),
+        }
+    }
+}
+
+#[inline(always)]
+fn span(node: &Node<'_>) -> usize {
+    match node {
+        Node::Object { count, .. } | Node::Array { count, .. } => count + 1,
+        _ => 1,
+    }
+}
+
+#[derive(Clone)]
+pub struct Items<'a> {
+    nodes: &'a [Node<'a>],
+    left: usize,
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Json<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Json<'a>> {
+        self.left = self.left.checked_sub(1)?;
+        let (item, rest) = self.nodes.split_at_checked(span(self.nodes.first()?))?;
+        self.nodes = rest;
+        Some(Json(item))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Items<'_> {}
+
+#[derive(Clone)]
+pub struct Members<'a>(Items<'a>);
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a str, Json<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (Node::String(key), rest) = self.0.nodes.split_first()? else { return None };
+        self.0.nodes = rest;
+        Some((key, self.0.next()?))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Members<'_> {}
+
+/// A key as one step of a JSON pointer.
+pub fn pointer_step(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
+/// The keys and indexes that a JSON pointer names.
+pub fn pointer_steps(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    pointer
+        .split('/')
+        .skip(1)
+        .map(|step| if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() })
+}

@@ -1,0 +1,62 @@
+//! Pairs the fields of two outputs, for the oracle and for repairs.
+
+use crate::json::Json;
+use crate::schema::{Comparison, Fields, Shape};
+
+/// What two outputs hold at one place. None is a missing key, or an item past the end.
+pub(super) struct Pair<'s, 'a> {
+    pub shape: &'s Shape,
+    pub left: Option<Json<'a>>,
+    pub right: Option<Json<'a>>,
+}
+
+/// Visits each place where the two are not containers of one kind, or where `whole` says that they are not to be opened.
+pub(super) fn leaves<'s, 'a>(
+    fields: &'s Fields,
+    pair: Pair<'s, 'a>,
+    whole: &[Comparison],
+    visit: &mut dyn FnMut(Pair<'s, 'a>),
+) {
+    let shape = pair.shape;
+    let (Some(left), Some(right)) = (pair.left, pair.right) else {
+        return if pair.left.or(pair.right).is_some() {
+            visit(pair)
+        };
+    };
+    match (fields.object(shape), fields.array(shape)) {
+        _ if fields[shape.field].checks.compare.is_some_and(|how| whole.contains(&how)) => visit(pair),
+        (Some(object), _) if left.is_object() && right.is_object() => {
+            let (of_left, of_right) = (object.properties(left), object.properties(right));
+            let mut by_key: std::collections::BTreeMap<&str, (Option<Json>, Option<Json>)> = Default::default();
+            left.members().for_each(|(key, value)| by_key.entry(key).or_default().0 = Some(value));
+            right.members().for_each(|(key, value)| by_key.entry(key).or_default().1 = Some(value));
+            for (key, (left, right)) in by_key {
+                match of_left.shape(key).or(of_right.shape(key)) {
+                    Some(shape) => leaves(fields, Pair { shape, left, right }, whole, visit),
+                    // A key that is no field is charged to its object, and only when it differs.
+                    None if !same(left, right) => visit(Pair { shape, left, right }),
+                    None => {}
+                }
+            }
+        }
+        (_, Some(array)) if left.items().len().max(right.items().len()) > 0 && left.is_array() && right.is_array() => {
+            let (mut left, mut right) = (left.items(), right.items());
+            for index in 0..left.len().max(right.len()) {
+                leaves(
+                    fields,
+                    Pair { shape: array.shape(index), left: left.next(), right: right.next() },
+                    whole,
+                    visit,
+                );
+            }
+        }
+        _ => visit(pair),
+    }
+}
+
+pub(super) fn same(left: Option<Json<'_>>, right: Option<Json<'_>>) -> bool {
+    match (left, right) {
+        (Some(left), Some(right)) => left.equals(&right.to_value()),
+        (left, right) => left.is_none() && right.is_none(),
+    }
+}

@@ -1,0 +1,135 @@
+//! The producer's own validation errors, as violations by field.
+
+use super::Basis;
+use super::verdict::Violation;
+use super::violations::{Place, violation};
+use crate::event::{Dialect, ProducerError, Step};
+use crate::json::Json;
+use crate::schema::{FieldId, Fields};
+
+/// More than any one fault explains. It bounds the work of pairing errors up.
+const MAX_ERRORS: usize = 500;
+
+/// An error whose path has been told apart into steps in the output and names of union branches.
+struct Located<'e> {
+    rule: &'static str,
+    steps: Vec<&'e Step<'e>>,
+    /// Each name, with how many steps lead to its union.
+    branches: Vec<(usize, &'e str)>,
+    has_value: bool,
+}
+
+pub(super) fn add_violations(
+    errors: &[ProducerError<'_>],
+    basis: &mut Basis<'_>,
+    output: Option<Json<'_>>,
+    found: &mut Vec<Violation>,
+) {
+    let declared = basis.plan().map(|plan| &plan.fields);
+    let errors = errors.iter().filter(|error| error.rule != "json").take(MAX_ERRORS);
+    let mut located: Vec<Located> = errors.map(|error| locate(error, declared, output)).collect();
+    keep_taken_branches(&mut located);
+
+    let by_schema: foldhash::HashSet<FieldId> = found.iter().map(|violation| violation.field).collect();
+    let explained: foldhash::HashSet<FieldId> =
+        by_schema.iter().flat_map(|field| basis.fields().lineage(*field)).collect();
+    for error in located {
+        let field = field_at(&error.steps, basis, output);
+        // Within a union the schema's account of the fault stands for all of the producer's.
+        let union = error.branches.first().map(|(depth, _)| field_at(&error.steps[..*depth], basis, output));
+        let counted = match error.rule {
+            "custom" => false,
+            "anyOf" | "oneOf" => explained.contains(&field),
+            _ => by_schema.contains(&field) || union.is_some_and(|union| explained.contains(&union)),
+        };
+        if !counted {
+            found.push(violation(field, error.rule, error.has_value));
+        }
+    }
+}
+
+fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: Option<Json<'_>>) -> Located<'e> {
+    let mut located = Located { rule: error.rule, steps: Vec::new(), branches: Vec::new(), has_value: false };
+    let (mut place, mut value) = (declared.map(|fields| Place::root(fields, output)), output);
+    for (position, step) in error.path.iter().enumerate() {
+        match step {
+            Step::Index(index) if value.is_none_or(Json::is_array) => {
+                value = value.and_then(|array| array.items().nth(*index));
+                place = place.and_then(|place| place.item(*index, value));
+            }
+            // A number is the tag of a branch when it is no index.
+            Step::Index(_) => continue,
+            Step::Key(key) => {
+                let names_the_missing = error.rule == "required" && position + 1 == error.path.len();
+                let is_key = match (value, place) {
+                    _ if error.dialect != Dialect::Pydantic || names_the_missing => true,
+                    (Some(value), _) => value.member(key).is_some(),
+                    (None, Some(place)) => place.key(key).is_some(),
+                    (None, None) => !looks_like_a_type(key),
+                };
+                if !is_key {
+                    located.branches.push((located.steps.len(), key));
+                    continue;
+                }
+                value = value.and_then(|value| value.member(key));
+                place = place.and_then(|place| place.key(key));
+            }
+        }
+        located.steps.push(step);
+    }
+    located.has_value = value.is_some_and(|value| !value.is_null());
+    located
+}
+
+/// With neither the output nor a schema, only its spelling tells a branch's name from a key.
+fn looks_like_a_type(name: &str) -> bool {
+    const TYPES: [&str; 10] = ["str", "int", "float", "bool", "bytes", "none", "decimal", "datetime", "date", "uuid"];
+    TYPES.contains(&name) || name.contains(['[', '-']) || name.starts_with(char::is_uppercase)
+}
+
+/// Pydantic reports every branch of a failed union. The one with the right tag and type, and fewest errors, was meant.
+fn keep_taken_branches(errors: &mut Vec<Located<'_>>) {
+    for level in 0..errors.iter().map(|error| error.branches.len()).max().unwrap_or(0) {
+        let mut misfits = std::collections::HashMap::new();
+        for (order, error) in errors.iter().enumerate() {
+            let Some((depth, name)) = error.branches.get(level).copied() else { continue };
+            let branches: &mut Vec<(&str, (bool, bool, usize, usize))> =
+                misfits.entry(error.steps[..depth].to_vec()).or_default();
+            if branches.iter().all(|(known, _)| *known != name) {
+                branches.push((name, (false, false, 0, order)));
+            }
+            for (_, (other_type, other_tag, count, _)) in branches.iter_mut().filter(|(known, _)| *known == name) {
+                *other_type |= error.rule == "type" && error.steps.len() == depth;
+                *other_tag |= error.rule == "enum" && error.steps.len() <= depth + 1;
+                *count += 1;
+            }
+        }
+        errors.retain(|error| {
+            error.branches.get(level).is_none_or(|(depth, name)| {
+                misfits[&error.steps[..*depth]]
+                    .iter()
+                    .min_by_key(|(_, misfit)| *misfit)
+                    .is_some_and(|(best, _)| best == name)
+            })
+        });
+    }
+}
+
+fn field_at(steps: &[&Step<'_>], basis: &mut Basis<'_>, output: Option<Json<'_>>) -> FieldId {
+    let mut place = match basis {
+        Basis::Schema(plan) => Place::root(&plan.fields, output),
+        Basis::Discovered(discovery) => {
+            return discovery
+                .mention(steps.iter().map(|step| if let Step::Key(key) = step { Some(&**key) } else { None }));
+        }
+    };
+    for step in steps {
+        let next = match step {
+            Step::Key(key) => place.key(key),
+            Step::Index(index) => place.item(*index, place.value.and_then(|array| array.items().nth(*index))),
+        };
+        let Some(next) = next else { break };
+        place = next;
+    }
+    place.shape.field
+}

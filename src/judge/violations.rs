@@ -1,0 +1,162 @@
+//! The validator's errors, as broken keywords at the fields that broke them.
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as ErrorKind;
+
+use super::verdict::Violation;
+use crate::json::{Json, pointer_steps};
+use crate::schema::{Fields, Plan, ROOT, Shape};
+
+/// Explaining a failed union tries every branch at every level. Past this many tries the root takes the blame.
+const MAX_BRANCH_TRIES: f64 = 20_000.0;
+
+pub(super) fn find(plan: &Plan, output: Json<'_>) -> Vec<Violation> {
+    let mut found = Vec::new();
+    if plan.validator.is_valid(output) {
+        return found;
+    }
+    let branches = plan.fields.recursive_branches as f64;
+    if branches < 2.0 || branches.powi(output.object_depth() as i32) <= MAX_BRANCH_TRIES {
+        let mut explainer =
+            Explainer { root: Place::root(&plan.fields, Some(output)), found: &mut found, cursors: Vec::new() };
+        plan.validator.iter_errors(output).for_each(|error| explainer.explain(&error));
+    }
+    if found.is_empty() {
+        found.push(violation(ROOT, "anyOf", false));
+    }
+    found
+}
+
+pub(super) fn violation(field: u32, rule: &'static str, has_value: bool) -> Violation {
+    Violation {
+        field,
+        rule,
+        of_format: has_value && matches!(rule, "type" | "pattern" | "format" | "additionalProperties"),
+    }
+}
+
+/// A place in an output, with the nearest shape that describes it.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'p, 'a> {
+    fields: &'p Fields,
+    pub shape: &'p Shape,
+    pub value: Option<Json<'a>>,
+}
+
+impl<'p, 'a> Place<'p, 'a> {
+    pub fn root(fields: &'p Fields, output: Option<Json<'a>>) -> Self {
+        Self { fields, shape: &fields.root, value: output }
+    }
+
+    /// Looks in the branch that the value takes, then in any.
+    pub fn key(self, key: &str) -> Option<Self> {
+        let object = self.fields.object(self.shape)?;
+        let taken = self.value.and_then(|value| object.properties(value).shape(key));
+        let shape =
+            taken.or_else(|| object.all_properties().into_iter().find_map(|properties| properties.shape(key)))?;
+        Some(Self { shape, value: self.value.and_then(|value| value.member(key)), ..self })
+    }
+
+    pub fn item(self, index: usize, value: Option<Json<'a>>) -> Option<Self> {
+        Some(Self { shape: self.fields.array(self.shape)?.shape(index), value, ..self })
+    }
+}
+
+struct Explainer<'e, 'p, 'a> {
+    root: Place<'p, 'a>,
+    found: &'e mut Vec<Violation>,
+    /// The last path and its places. Errors come in document order, so a long array is read once, not once for each.
+    cursors: Vec<Cursor<'p, 'a>>,
+}
+
+struct Cursor<'p, 'a> {
+    step: String,
+    place: Place<'p, 'a>,
+    /// For an item: the index of the next, and the items from there.
+    rest: Option<(usize, crate::json::Items<'a>)>,
+}
+
+impl<'p, 'a> Explainer<'_, 'p, 'a> {
+    fn explain(&mut self, error: &ValidationError<'_>) {
+        let rule = match error.kind() {
+            ErrorKind::AnyOf { context } | ErrorKind::OneOfNotValid { context } => {
+                return self.explain_union(error, context);
+            }
+            ErrorKind::Required { property } => {
+                let (parent, exact) = self.locate(error);
+                let missing = property.as_str().filter(|_| exact).and_then(|key| parent.key(key));
+                return self.found.push(violation(missing.unwrap_or(parent).shape.field, "required", false));
+            }
+            ErrorKind::FalseSchema if error.schema_path().as_str().ends_with("additionalProperties") => {
+                "additionalProperties"
+            }
+            kind => crate::event::keyword(kind.keyword()),
+        };
+        self.add(error, rule);
+    }
+
+    fn add(&mut self, error: &ValidationError<'_>, rule: &'static str) {
+        let field = self.locate(error).0.shape.field;
+        self.found.push(violation(field, rule, !error.instance().is_null()));
+    }
+
+    /// Blames the branch that the value was meant to take.
+    fn explain_union(&mut self, union: &ValidationError<'_>, branches: &[Vec<ValidationError<'static>>]) {
+        let here = union.instance_path().as_str();
+        let of_its_type: Vec<_> = branches.iter().filter(|errors| !is_other_type(errors, here)).collect();
+        if of_its_type.is_empty() {
+            return self.add(union, "type");
+        }
+        let tagged_otherwise =
+            |errors: &[ValidationError<'static>]| errors.iter().any(|error| is_wrong_tag(error, here));
+        let wrong_in_all = of_its_type[0].iter().filter(|error| is_wrong_tag(error, here)).find(|first| {
+            let same =
+                |error: &ValidationError| is_wrong_tag(error, here) && error.instance_path() == first.instance_path();
+            of_its_type.len() > 1 && of_its_type.iter().all(|errors| errors.iter().any(same))
+        });
+        if let Some(error) = wrong_in_all {
+            return self.add(error, "enum");
+        }
+        let closest = of_its_type.into_iter().min_by_key(|errors| (tagged_otherwise(errors), errors.len()));
+        closest.into_iter().flatten().for_each(|error| self.explain(error));
+    }
+
+    /// The nearest field to an error's place, and whether it is that very place.
+    fn locate(&mut self, error: &ValidationError<'_>) -> (Place<'p, 'a>, bool) {
+        let mut place = self.root;
+        for (depth, step) in pointer_steps(error.instance_path().as_str()).enumerate() {
+            if self.cursors.get(depth).is_none_or(|cursor| cursor.step != step) {
+                let before = self.cursors.drain(depth..).next().and_then(|cursor| cursor.rest);
+                let (next, rest) = match (place.value.filter(|value| value.is_array()), step.parse::<usize>()) {
+                    (Some(array), Ok(index)) => {
+                        let (passed, mut items) =
+                            before.filter(|(next, _)| *next <= index).unwrap_or((0, array.items()));
+                        (place.item(index, items.nth(index - passed)), Some((index + 1, items)))
+                    }
+                    _ => (place.key(&step), None),
+                };
+                let Some(next) = next else { return (place, false) };
+                self.cursors.push(Cursor { step: step.into_owned(), place: next, rest });
+            }
+            place = self.cursors[depth].place;
+        }
+        (place, true)
+    }
+}
+
+fn is_other_type(errors: &[ValidationError<'_>], here: &str) -> bool {
+    errors.iter().filter(|error| error.instance_path().as_str() == here).any(|error| match error.kind() {
+        ErrorKind::Type { .. } | ErrorKind::FalseSchema | ErrorKind::Not { .. } => true,
+        ErrorKind::Constant { expected_value } => expected_value.is_null(),
+        ErrorKind::AnyOf { context } | ErrorKind::OneOfNotValid { context } => {
+            context.iter().all(|errors| is_other_type(errors, here))
+        }
+        _ => false,
+    })
+}
+
+/// A failed `const` or `enum` on the value itself or on one of its own keys.
+fn is_wrong_tag(error: &ValidationError<'_>, here: &str) -> bool {
+    matches!(error.kind(), ErrorKind::Constant { .. } | ErrorKind::Enum { .. })
+        && error.instance_path().as_str().get(here.len()..).is_some_and(|below| below.matches('/').count() <= 1)
+}

@@ -1,0 +1,79 @@
+//! librdkafka's settings: ours, then the user's.
+
+use anyhow::{Result, anyhow, bail};
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientConfig, ClientContext};
+
+use crate::config::Settings;
+
+/// Properties that the delivery protocol rests on, and what to set instead.
+const RESERVED: [(&str, &str); 3] = [
+    ("enable.auto.commit", "`commit_when` says when offsets are committed"),
+    ("auto.offset.reset", "`from` says where a new group starts"),
+    ("statistics.interval.ms", "lag and readiness come from the statistics"),
+];
+
+fn config(settings: &Settings, defaults: &[(&str, &str)]) -> ClientConfig {
+    let given = &settings.kafka.values;
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", &settings.brokers).set("client.id", "driftwatch");
+    // A topic that is made after the start is found within this.
+    config.set("topic.metadata.refresh.interval.ms", "30000");
+    // OpenSSL is built in and does not know where this system keeps its certificates.
+    if !given.keys().any(|key| key.starts_with("ssl.ca")) {
+        config.set("ssl.ca.location", "probe");
+    }
+    for (key, value) in defaults.iter().copied().chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+    {
+        config.set(key, value);
+    }
+    config.set_log_level(if given.contains_key("debug") { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Warning });
+    config
+}
+
+pub(super) fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
+    let given = &settings.kafka.values;
+    if let Some((key, instead)) = RESERVED.iter().find(|(key, _)| given.contains_key(*key)) {
+        bail!("the Kafka property `{key}` cannot be set: {instead}");
+    }
+    let mut defaults = vec![
+        ("group.id", settings.group.as_str()),
+        ("enable.auto.commit", "false"),
+        ("enable.auto.offset.store", "false"),
+        // The default would skip all that is still retained after an overrun.
+        ("auto.offset.reset", "earliest"),
+        ("isolation.level", "read_committed"),
+        ("statistics.interval.ms", "1000"),
+        // These bound the memory that a backlog takes. The limits are of compressed bytes.
+        ("queued.max.messages.kbytes", "2048"),
+        ("fetch.max.bytes", "1048576"),
+        ("fetch.queue.backoff.ms", "2"),
+    ];
+    // Under the newer group protocol the broker assigns.
+    if given.get("group.protocol").is_none_or(|protocol| protocol == "classic") {
+        defaults.push(("partition.assignment.strategy", "cooperative-sticky"));
+    }
+    Ok(config(settings, &defaults))
+}
+
+pub fn producer_config(settings: &Settings) -> ClientConfig {
+    config(settings, &[("acks", "all"), ("message.timeout.ms", "30000"), ("linger.ms", "20")])
+}
+
+/// The library's own error would quote the value, which may be a secret.
+pub fn create<C: ClientContext, T: FromClientConfigAndContext<C>>(
+    config: &ClientConfig,
+    context: C,
+    settings: &Settings,
+) -> Result<T> {
+    config.create_with_context(context).map_err(|error| match error {
+        KafkaError::ClientConfig(_, cause, key, value) => {
+            anyhow!(
+                "the Kafka property `{key}`: {}",
+                settings.kafka.redact(&cause.replace(&format!("\"{value}\""), "(not shown)"))
+            )
+        }
+        other => anyhow!("the Kafka settings: {}", settings.kafka.redact(&other.to_string())),
+    })
+}

@@ -1,0 +1,24 @@
+//! Exact drift metrics for LLM structured extraction, from Kafka to Prometheus.
+//!
+//! The library exists for the binary, its tests and its benchmarks; it is not a stable interface.
+//! Each module imports only from those above it, in the order that docs/architecture.md gives.
+
+#![forbid(unsafe_code)]
+
+pub mod cli;
+pub mod config;
+pub mod delivery;
+pub mod demo;
+pub mod event;
+mod http;
+pub mod json;
+pub mod judge;
+mod kafka;
+pub mod lint;
+mod logging;
+pub mod pipeline;
+pub mod report;
+pub mod schema;
+pub mod state;
+pub mod tally;
+mod text;

@@ -1,0 +1,83 @@
+//! Timestamped counters in OpenMetrics, for `promtool tsdb create-blocks-from`. Events may come in any order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use foldhash::HashMap;
+
+use super::exposition::{Family, by_metric, labels, set_numbers};
+use crate::tally::Snapshot;
+
+const MINUTE_MS: i64 = 60_000;
+/// A cohort has samples for this long after each of its events, so that a stray date does not fill decades.
+const LINGER_MINUTES: i64 = 60;
+const TARGET: [(&str, &str); 2] = [("job", "driftwatch"), ("instance", "backfill")];
+
+#[derive(Default)]
+struct Cohort {
+    accounted: Vec<u64>,
+    /// For each minute, by how much each number rose in the minute up to it.
+    rises: BTreeMap<i64, HashMap<u32, u64>>,
+}
+
+#[derive(Default)]
+pub struct Backfill {
+    cohorts: HashMap<u64, Cohort>,
+    last_minute: i64,
+}
+
+impl Backfill {
+    /// Charges to that time whatever the cohort has counted since the last call. With no time it is left out.
+    pub fn account(&mut self, (sheet, values): (u64, &[u64]), time_ms: Option<i64>) {
+        let cohort = self.cohorts.entry(sheet).or_default();
+        cohort.accounted.resize(values.len(), 0);
+        if let Some(minute) = time_ms.map(|ms| ms.div_euclid(MINUTE_MS) + 1) {
+            self.last_minute = self.last_minute.max(minute);
+            let rises = cohort.rises.entry(minute).or_default();
+            for (at, (now, before)) in
+                values.iter().zip(&cohort.accounted).enumerate().filter(|(_, (now, before))| now != before)
+            {
+                *rises.entry(at as u32).or_default() += now - before;
+            }
+        }
+        cohort.accounted.copy_from_slice(values);
+    }
+
+    pub fn write(mut self, snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
+        let mut minutes: HashMap<u64, BTreeSet<i64>> = HashMap::default();
+        for sheet in &snapshot.sheets {
+            let Some(last) = self.cohorts.get(&sheet.id).and_then(|cohort| cohort.rises.keys().last().copied()) else {
+                continue;
+            };
+            // Discovered fields that were named only at the end.
+            self.account((sheet.id, &sheet.values), Some((last - 1) * MINUTE_MS));
+            let around = |minute: &i64| minute - 1..=self.last_minute.min(minute + LINGER_MINUTES);
+            minutes.insert(sheet.id, self.cohorts[&sheet.id].rises.keys().flat_map(around).collect());
+        }
+        for (metric, mut all) in by_metric(snapshot) {
+            all.retain(|(sheet, _)| minutes.contains_key(&sheet.id));
+            if !all.is_empty() {
+                let (name, kind) =
+                    (metric.definition().name, if metric.buckets().is_some() { "histogram" } else { "counter" });
+                writeln!(out, "# TYPE {} {kind}", name.trim_end_matches("_total"))?;
+            }
+            let mut family = Family::of(metric, out);
+            family.header = false;
+            for (sheet, series) in all {
+                let rises = &self.cohorts[&sheet.id].rises;
+                let mut numbers = vec![0; metric.width()];
+                for minute in &minutes[&sheet.id] {
+                    for (at, number) in (series.at..).zip(&mut numbers) {
+                        *number += rises.get(minute).and_then(|rises| rises.get(&at)).unwrap_or(&0);
+                    }
+                    let sample = family.next(labels(sheet, series).chain(TARGET))?;
+                    set_numbers(sample, metric, &numbers);
+                    // The encoder writes the number as it is, and OpenMetrics reads seconds.
+                    sample.set_timestamp_ms(minute * 60);
+                }
+            }
+            family.finish()?;
+        }
+        writeln!(out, "# EOF")
+    }
+}

@@ -1,0 +1,212 @@
+//! A snapshot in the Prometheus text format. It is encoded a few series at a time, so memory stays flat.
+
+use std::io::{self, Write};
+
+use prometheus::TextEncoder;
+use prometheus::proto::{self, LabelPair, MetricFamily, MetricType};
+use strum::{EnumCount, IntoEnumIterator};
+
+use super::Health;
+use crate::event::COHORT_LABELS;
+use crate::tally::{Metric, Recent, Series, Sheet, Snapshot};
+
+const CHUNK_SERIES: usize = 64;
+const QUANTILES: [f64; 4] = [0.5, 0.9, 0.99, 0.999];
+
+/// With `health`, the consumer's gauges and the process's metrics too.
+pub fn write(snapshot: &Snapshot, health: Option<&Health>, out: &mut dyn Write) -> io::Result<()> {
+    for (metric, all) in by_metric(snapshot) {
+        let mut family = Family::of(metric, out);
+        for (sheet, series) in &all {
+            set_numbers(family.next(labels(sheet, series))?, metric, sheet.numbers(series));
+        }
+        family.finish()?;
+        if metric == Metric::OutputTokens {
+            write_recent(&all, out)?;
+        }
+    }
+    for (name, help, value) in gauges(snapshot, health) {
+        write_gauges(name, help, [(Vec::new(), value)], out)?;
+    }
+    let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
+    write_gauges("driftwatch_build_info", "The version that runs.", [(version, 1.0)], out)?;
+    let Some(health) = health else { return Ok(()) };
+    let lags = health.owned.iter().filter_map(|partition| {
+        let labels = vec![("topic", partition.id.topic.to_string()), ("partition", partition.id.number.to_string())];
+        Some((labels, partition.lag? as f64))
+    });
+    write_gauges("driftwatch_consumer_lag_messages", "Messages not yet consumed.", lags, out)?;
+    #[cfg(target_os = "linux")]
+    {
+        let process =
+            prometheus::core::Collector::collect(&prometheus::process_collector::ProcessCollector::for_self());
+        out.write_all(TextEncoder.encode_to_string(&process).map_err(io::Error::other)?.as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Every series, in an order that does not depend on that of the events.
+pub(super) fn by_metric(snapshot: &Snapshot) -> impl Iterator<Item = (Metric, Vec<(&Sheet, &Series)>)> {
+    let mut sheets: Vec<&Sheet> = snapshot.sheets.iter().collect();
+    sheets.sort_by_key(|sheet| &sheet.labels);
+    let mut lists = vec![Vec::new(); Metric::COUNT];
+    for sheet in sheets {
+        let mut own: Vec<&Series> = sheet.series.iter().collect();
+        own.sort_unstable_by_key(|series| (series.metric, &series.labels));
+        own.into_iter().for_each(|series| lists[series.metric as usize].push((sheet, series)));
+    }
+    Metric::iter().zip(lists)
+}
+
+pub(super) fn labels<'a>(sheet: &'a Sheet, series: &'a Series) -> impl Iterator<Item = (&'static str, &'a str)> {
+    let cohort = COHORT_LABELS.into_iter().zip(sheet.labels.iter().flat_map(|labels| labels.iter()));
+    let own = series.metric.definition().labels.iter().copied().zip(series.labels.iter());
+    cohort.chain(own).map(|(name, value)| (name, &**value))
+}
+
+pub(super) fn set_numbers(sample: &mut proto::Metric, metric: Metric, numbers: &[u64]) {
+    let Some(buckets) = metric.buckets() else {
+        let mut counter = proto::Counter::default();
+        counter.set_value(numbers[0] as f64);
+        return sample.set_counter(counter);
+    };
+    let mut below = 0;
+    let cumulative = buckets.bounds.iter().zip(numbers).map(|(bound, count)| {
+        below += count;
+        let mut bucket = proto::Bucket::default();
+        bucket.set_upper_bound(*bound as f64 / buckets.per_unit);
+        bucket.set_cumulative_count(below);
+        bucket
+    });
+    let mut histogram = proto::Histogram::default();
+    histogram.set_bucket(cumulative.collect());
+    let (count, sum) = count_and_sum(numbers);
+    histogram.set_sample_count(count);
+    histogram.set_sample_sum(sum as f64 / buckets.per_unit);
+    sample.set_histogram(histogram);
+}
+
+pub(super) fn count_and_sum(histogram: &[u64]) -> (u64, u64) {
+    histogram.split_last().map_or((0, 0), |(sum, counts)| (counts.iter().sum(), *sum))
+}
+
+fn write_recent(tokens: &[(&Sheet, &Series)], out: &mut dyn Write) -> io::Result<()> {
+    let help = "This replica's output tokens over the recent window.";
+    let mut family = Family::new("extraction_output_tokens_recent", help, MetricType::SUMMARY, out);
+    for (sheet, series) in tokens {
+        let values = Recent::quantiles([&sheet.recent].into_iter(), QUANTILES);
+        let quantiles = QUANTILES.iter().enumerate().map(|(position, rank)| {
+            let mut quantile = proto::Quantile::default();
+            quantile.set_quantile(*rank);
+            quantile.set_value(values.map_or(f64::NAN, |values| values[position] as f64));
+            quantile
+        });
+        let mut summary = proto::Summary::default();
+        summary.set_quantile(quantiles.collect());
+        let (count, sum) = count_and_sum(sheet.numbers(series));
+        summary.set_sample_count(count);
+        summary.set_sample_sum(sum as f64);
+        family.next(labels(sheet, series))?.set_summary(summary);
+    }
+    family.finish()
+}
+
+#[rustfmt::skip]
+fn gauges(snapshot: &Snapshot, health: Option<&Health>) -> Vec<(&'static str, &'static str, f64)> {
+    // A histogram also exports its count, and the tokens have a summary beside them.
+    let lines = |series: &Series| match series.metric {
+        Metric::OutputTokens => series.metric.width() + 1 + QUANTILES.len() + 2,
+        metric => metric.width() + usize::from(metric.buckets().is_some()),
+    };
+    let series: usize = snapshot.cohorts().flat_map(|(_, sheet)| sheet.series.iter()).map(lines).sum();
+    let mut gauges = vec![
+        ("driftwatch_last_event_timestamp_seconds", "The newest event's own time.", snapshot.last_event_ms as f64 / 1e3),
+        ("driftwatch_schemas_loaded", "Schema versions in use.", snapshot.schemas_loaded as f64),
+        ("driftwatch_cohorts", "Cohorts held.", snapshot.cohorts().count() as f64),
+        ("driftwatch_series", "Extraction series held.", series as f64),
+    ];
+    gauges.extend(health.into_iter().flat_map(|health| [
+        ("driftwatch_schema_reload_successful", "Whether the schema directory last loaded.", health.reload_error.is_none().into()),
+        ("driftwatch_last_poll_timestamp_seconds", "When the consumer loop last turned.", health.last_poll),
+        ("driftwatch_kafka_connected", "Whether a broker connection is up.", health.connected.into()),
+        ("driftwatch_assigned_partitions", "Partitions that this replica owns.", health.owned.len() as f64),
+        ("driftwatch_uncommitted_messages", "Messages counted but not yet committed.", health.uncommitted() as f64),
+        ("driftwatch_last_commit_timestamp_seconds", "When offsets were last committed, or none were due.", health.last_commit),
+        ("driftwatch_review_blocked", "Whether consumption waits for the review topic.", health.review_blocked.into()),
+    ]));
+    gauges
+}
+
+type Gauge = (Vec<(&'static str, String)>, f64);
+
+fn write_gauges(name: &str, help: &str, all: impl IntoIterator<Item = Gauge>, out: &mut dyn Write) -> io::Result<()> {
+    let mut family = Family::new(name, help, MetricType::GAUGE, out);
+    for (labels, value) in all {
+        let mut gauge = proto::Gauge::default();
+        gauge.set_value(value);
+        family.next(labels.iter().map(|(name, value)| (*name, value.as_str())))?.set_gauge(gauge);
+    }
+    family.finish()
+}
+
+/// One metric's series on their way out. Its samples are used again for each chunk, most labels unchanged.
+pub(super) struct Family<'a> {
+    family: MetricFamily,
+    filled: usize,
+    /// Whether the HELP and TYPE lines are still to be written.
+    pub header: bool,
+    text: String,
+    out: &'a mut dyn Write,
+}
+
+impl<'a> Family<'a> {
+    fn new(name: &str, help: &str, kind: MetricType, out: &'a mut dyn Write) -> Self {
+        let mut family = MetricFamily::default();
+        family.set_name(name.into());
+        family.set_help(help.into());
+        family.set_field_type(kind);
+        Self { family, filled: 0, header: true, text: String::new(), out }
+    }
+
+    pub fn of(metric: Metric, out: &'a mut dyn Write) -> Self {
+        let kind = if metric.buckets().is_some() { MetricType::HISTOGRAM } else { MetricType::COUNTER };
+        Self::new(metric.definition().name, metric.definition().help, kind, out)
+    }
+
+    /// The next sample, with its labels set.
+    pub fn next<'l>(
+        &mut self,
+        labels: impl Iterator<Item = (&'static str, &'l str)>,
+    ) -> io::Result<&mut proto::Metric> {
+        if self.filled == CHUNK_SERIES {
+            self.encode()?;
+        }
+        let samples = self.family.mut_metric();
+        if let Some(used) = samples.get_mut(self.filled) {
+            let changed = used.mut_label().iter_mut().zip(labels).filter(|(pair, (_, value))| pair.value() != *value);
+            changed.for_each(|(pair, (_, value))| pair.set_value(value.into()));
+        } else {
+            let pair = |(name, value): (&str, &str)| {
+                let mut pair = LabelPair::default();
+                pair.set_name(name.into());
+                pair.set_value(value.into());
+                pair
+            };
+            samples.push(proto::Metric::from_label(labels.map(pair).collect()));
+        }
+        self.filled += 1;
+        Ok(&mut samples[self.filled - 1])
+    }
+
+    fn encode(&mut self) -> io::Result<()> {
+        self.family.mut_metric().truncate(std::mem::take(&mut self.filled));
+        self.text.clear();
+        TextEncoder.encode_utf8(std::slice::from_ref(&self.family), &mut self.text).map_err(io::Error::other)?;
+        let header_lines = if std::mem::take(&mut self.header) { 0 } else { 2 };
+        self.out.write_all(self.text.splitn(header_lines + 1, '\n').last().unwrap_or_default().as_bytes())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.filled > 0 { self.encode() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,165 @@
+//! The status page. It fetches nothing and runs no script, and `maud` escapes all text.
+
+mod consumer;
+mod parts;
+mod runbooks;
+mod schema;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::movement::{self, Movement};
+use super::rates::{Group, Overview, Rate, groups, share};
+use super::{Health, History, percent};
+use crate::tally::{Snapshot, Values};
+
+pub use runbooks::runbooks;
+
+const MOVEMENTS_SHOWN: usize = 12;
+
+pub struct Status<'a> {
+    pub snapshot: &'a Snapshot,
+    pub history: &'a History,
+    pub health: &'a Health,
+    pub brokers: &'a str,
+    pub uptime: Duration,
+    pub unix_now: f64,
+}
+
+impl Status<'_> {
+    /// The overview, or one schema's detail.
+    pub fn render(&self, schema: Option<&str>) -> String {
+        let points: Vec<Arc<Values>> = self.history.points.iter().map(|(_, values)| Arc::clone(values)).collect();
+        let chosen = |by_version| {
+            let mut all = groups(self.snapshot, by_version);
+            all.retain(|group| schema.is_none_or(|schema| &*group.labels()[0] == schema));
+            all
+        };
+        let body = html! {
+            (consumer::warnings(self))
+            (self.moved(&chosen(false), &points))
+            (self.versions(&chosen(true), &points))
+            @if schema.is_some() {
+                @for group in &chosen(true) { (schema::detail(self, group, &points)) }
+            } @else {
+                (consumer::rejections(self))
+                (consumer::state(self))
+            }
+        };
+        document(schema.unwrap_or("Status"), schema.is_none(), &body)
+    }
+
+    /// How long ago a point of the history was.
+    fn age(&self, point: usize) -> String {
+        parts::span(
+            self.history.points.get(point).map_or(0.0, |(time, _)| self.uptime.saturating_sub(*time).as_secs_f64()),
+        )
+    }
+
+    fn moved(&self, groups: &[Group<'_>], points: &[Arc<Values>]) -> Markup {
+        let mut moved: Vec<(&Group, Rate, Movement)> = Vec::new();
+        for group in groups {
+            let rates = group.rates(points).into_iter();
+            moved.extend(rates.filter_map(|rate| movement::find(group, &rate).map(|movement| (group, rate, movement))));
+        }
+        // An unlisted value also breaks `enum`, and says more.
+        let unlisted: Vec<_> = moved
+            .iter()
+            .filter(|(_, rate, _)| rate.what == "unlisted value")
+            .map(|(group, rate, _)| (group.labels(), rate.field))
+            .collect();
+        moved
+            .retain(|(group, rate, _)| rate.what != "breaks enum" || !unlisted.contains(&(group.labels(), rate.field)));
+        moved.sort_by(|a, b| b.2.strength.total_cmp(&a.2.strength));
+        html! {
+            section #moved {
+                h2 { "What moved" }
+                @if moved.is_empty() {
+                    p.quiet { "No rate has moved in the last " (self.age(0)) "." }
+                }
+                .cards { @for (group, rate, movement) in moved.iter().take(MOVEMENTS_SHOWN) { (self.card(group, rate, movement)) } }
+                @if moved.len() > MOVEMENTS_SHOWN {
+                    p.quiet { (moved.len() - MOVEMENTS_SHOWN) " smaller movements are left out." }
+                }
+            }
+        }
+    }
+
+    fn card(&self, group: &Group<'_>, rate: &Rate<'_>, movement: &Movement<'_>) -> Markup {
+        let (before, after) = (movement.trend.until(movement.split), movement.trend.since(movement.split));
+        html! {
+            article.card {
+                p.quiet { (parts::schema_link(group.labels())) " " (group.labels()[4]) }
+                h3 { @if !rate.field.is_empty() { code { (rate.field) } " " } (rate.what) }
+                p.change {
+                    span { (percent(before.0, before.1)) " → " strong.up[share(after) > share(before)] { (percent(after.0, after.1)) } }
+                    (parts::sparkline(&movement.trend))
+                }
+                p {
+                    @match movement.place() {
+                        Some((label, value)) => { "Only in " (label.replace('_', " ")) " " code { (value) } }
+                        None => { "In all cohorts" }
+                    }
+                    @if movement.split == 0 { ", for " (self.age(0)) " or more." } @else { ", for about " (self.age(movement.split)) "." }
+                }
+                (parts::recurring(rate))
+                (parts::examples(self.brokers, &rate.examples(&|labels| movement.includes(labels))[..], 1))
+            }
+        }
+    }
+
+    fn versions(&self, groups: &[Group<'_>], points: &[Arc<Values>]) -> Markup {
+        let since = points.first().map(|values| &**values);
+        let mut rows: Vec<(Overview, &Group)> =
+            groups.iter().map(|group| (Overview::new(group, since), group)).collect();
+        rows.sort_by(|a, b| b.0.trouble().total_cmp(&a.0.trouble()));
+        html! {
+            section #schemas {
+                h2 { "Schemas " small { "the last " (self.age(0)) " on this replica, worst first" } }
+                @if rows.is_empty() { p.quiet { "No events yet." } } @else {
+                    .scroll { table {
+                        tr {
+                            th { "schema" } th { "version" } th.n { "events" }
+                            @for column in Overview::COLUMNS { th.n { (column) } }
+                            th.n { "tokens p50 / p90 / p99" }
+                        }
+                        @for (overview, group) in &rows {
+                            @let labels = group.labels();
+                            tr {
+                                td { (parts::schema_link(labels)) " " span.quiet { (labels[4]) } }
+                                td { (labels[1]) @if overview.has_no_file { " " span.tag { "no schema file" } } }
+                                (parts::overview_cells(overview))
+                            }
+                        }
+                    } }
+                }
+            }
+        }
+    }
+}
+
+fn document(title: &str, refresh: bool, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                @if refresh { meta http-equiv="refresh" content="10"; }
+                title { (title) " · driftwatch" }
+                link rel="icon" href="data:,";
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    h1 { a href="./" { "driftwatch" } " " span { (title) } }
+                    nav { a href="./" { "Status" } a href="runbooks" { "Runbooks" } a href="metrics" { "Metrics" } }
+                }
+                main { (body) }
+            }
+        }
+    };
+    page.into_string()
+}

@@ -1,0 +1,225 @@
+//! Counts as the shares that a person reads: a field's nulls among its observations, failures among events.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::tally::{Example, Labels, Metric, Series, Sheet, Snapshot, Values};
+
+/// Running totals at each point of the history, then now.
+#[derive(Clone, Default)]
+pub(super) struct Trend {
+    pub hits: Vec<u64>,
+    pub of: Vec<u64>,
+}
+
+impl Trend {
+    pub fn sum<'a>(trends: impl Iterator<Item = &'a Self>) -> Self {
+        trends.fold(Self::default(), |mut sum, trend| {
+            add(&mut sum.hits, &trend.hits);
+            add(&mut sum.of, &trend.of);
+            sum
+        })
+    }
+
+    /// Hits and their denominator from the start up to a point.
+    pub fn until(&self, point: usize) -> (u64, u64) {
+        (self.hits.get(point).copied().unwrap_or(0), self.of.get(point).copied().unwrap_or(0))
+    }
+
+    pub fn total(&self) -> (u64, u64) {
+        self.until(self.of.len().saturating_sub(1))
+    }
+
+    pub fn since(&self, point: usize) -> (u64, u64) {
+        let (now, then) = (self.total(), self.until(point));
+        (now.0 - then.0, now.1 - then.1)
+    }
+}
+
+pub(super) fn share((hits, of): (u64, u64)) -> f64 {
+    hits as f64 / of.max(1) as f64
+}
+
+fn add(sum: &mut Vec<u64>, more: &[u64]) {
+    sum.resize(sum.len().max(more.len()), 0);
+    sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+}
+
+/// Something that happens to some of a group's events or observations.
+pub(super) struct Rate<'a> {
+    /// Empty if it is about whole events.
+    pub field: &'a str,
+    pub what: String,
+    /// Whether each hit is a fault, unlike a null, which may well be right.
+    pub is_fault: bool,
+    pub all: Trend,
+    /// In the order of the group's cohorts.
+    pub by_cohort: Vec<Trend>,
+    series: Vec<(&'a Sheet, u32)>,
+}
+
+impl<'a> Rate<'a> {
+    /// Newest first.
+    pub fn examples(&self, wanted: &dyn Fn(&Labels) -> bool) -> Vec<&'a Example> {
+        let series = self.series.iter().filter(|(sheet, _)| sheet.labels.as_deref().is_some_and(wanted));
+        let mut examples: Vec<&Example> =
+            series.filter_map(|(sheet, at)| sheet.notes.examples.get(at)).flatten().map(|example| &**example).collect();
+        examples.sort_by_key(|example| std::cmp::Reverse(example.sequence));
+        examples.truncate(3);
+        examples
+    }
+
+    /// Values outside the enum that several events had, commonest first.
+    pub fn recurring_values(&self) -> Vec<(&'a str, u64)> {
+        let mut events: BTreeMap<&str, u64> = BTreeMap::new();
+        for (value, count) in self.series.iter().filter_map(|(sheet, at)| sheet.notes.unlisted.get(at)).flatten() {
+            *events.entry(value).or_default() += count;
+        }
+        let mut values: Vec<_> =
+            events.into_iter().filter(|(_, events)| *events >= crate::tally::EVENTS_TO_RECUR).collect();
+        values.sort_by_key(|(_, events)| std::cmp::Reverse(*events));
+        values.truncate(8);
+        values
+    }
+}
+
+/// Cohorts that are read together.
+pub(super) struct Group<'a> {
+    pub cohorts: Vec<(&'a Labels, &'a Sheet)>,
+}
+
+/// By schema and environment, which are never pooled, and with `by_version` by version too.
+pub(super) fn groups(snapshot: &Snapshot, by_version: bool) -> Vec<Group<'_>> {
+    let mut groups: BTreeMap<[&str; 3], Vec<_>> = BTreeMap::new();
+    for (labels, sheet) in snapshot.cohorts() {
+        groups
+            .entry([&labels[0], if by_version { &labels[1] } else { "" }, &labels[4]])
+            .or_default()
+            .push((labels, sheet));
+    }
+    groups.into_values().map(|cohorts| Group { cohorts }).collect()
+}
+
+/// The series whose sum is a rate's denominator: a metric, and the labels that they start with.
+type Whole<'a> = (Metric, &'a str, &'a str);
+
+impl<'a> Group<'a> {
+    pub fn labels(&self) -> &'a Labels {
+        self.cohorts[0].0
+    }
+
+    /// The sum of a metric's series whose first label is `label`, or of them all.
+    pub fn count(&self, metric: Metric, label: Option<&str>, since: Option<&Values>) -> u64 {
+        let of_sheet = |sheet: &Sheet| -> u64 {
+            let chosen = sheet.of(metric).filter(|series| label.is_none_or(|label| series.label(0) == label));
+            chosen
+                .map(|series| sheet.values[series.at as usize] - since.map_or(0, |then| then.get(sheet.id, series.at)))
+                .sum()
+        };
+        self.cohorts.iter().map(|(_, sheet)| of_sheet(sheet)).sum()
+    }
+
+    pub fn rates(&self, history: &[Arc<Values>]) -> Vec<Rate<'a>> {
+        let mut rates: BTreeMap<(&str, Metric, String), (Whole, Rate)> = BTreeMap::new();
+        let mut wholes: Vec<HashMap<Whole, Vec<u64>>> = vec![HashMap::default(); self.cohorts.len()];
+        for (position, (_, sheet)) in self.cohorts.iter().enumerate() {
+            for series in sheet.series.iter() {
+                let earlier = history.iter().map(|then| then.get(sheet.id, series.at));
+                let totals: Vec<u64> = earlier.chain([sheet.values[series.at as usize]]).collect();
+                if let Some(whole) = part_of(series) {
+                    add(wholes[position].entry(whole).or_default(), &totals);
+                }
+                let Some((what, is_fault, whole)) = describe(series) else { continue };
+                let (metric, field) = (series.metric, if series.metric.is_by_field() { series.label(0) } else { "" });
+                let (_, rate) = rates.entry((field, metric, what.clone())).or_insert_with(|| {
+                    let by_cohort = vec![Trend::default(); self.cohorts.len()];
+                    (whole, Rate { field, what, is_fault, all: Trend::default(), by_cohort, series: Vec::new() })
+                });
+                add(&mut rate.by_cohort[position].hits, &totals);
+                rate.series.push((sheet, series.at));
+            }
+        }
+        let finish = |(whole, mut rate): (Whole, Rate<'a>)| {
+            for (trend, wholes) in rate.by_cohort.iter_mut().zip(&wholes) {
+                // The root, and a field of withheld content, have no observations of their own.
+                let of_events = || wholes.get(&EVENTS).filter(|_| !trend.hits.is_empty() || whole.1 == "$");
+                trend.of = wholes.get(&whole).or_else(of_events).cloned().unwrap_or_default();
+            }
+            rate.all = Trend::sum(rate.by_cohort.iter());
+            rate
+        };
+        rates.into_values().map(finish).collect()
+    }
+}
+
+const EVENTS: Whole = (Metric::Results, "", "");
+
+fn part_of(series: &Series) -> Option<Whole<'_>> {
+    match series.metric {
+        Metric::Results => Some(EVENTS),
+        Metric::FieldValues => Some((Metric::FieldValues, series.label(0), "")),
+        Metric::Checks if series.label(2) != "skipped" => Some((Metric::Checks, series.label(0), series.label(1))),
+        _ => None,
+    }
+}
+
+/// Its name, whether it is a fault, and its denominator. None if it is the ordinary case.
+fn describe(series: &Series) -> Option<(String, bool, Whole<'_>)> {
+    let (first, second) = (series.label(0), series.label(1));
+    let observed = (Metric::FieldValues, first, "");
+    let words = |label: &str| label.replace('_', " ");
+    Some(match (series.metric, second) {
+        (Metric::FailureCauses, _) => (format!("{first} ({})", words(second)), true, EVENTS),
+        (Metric::Repairs, _) => (format!("repair {first}"), true, EVENTS),
+        (Metric::Disagreements, _) => (format!("rejected only by the {first}"), true, EVENTS),
+        (Metric::Anomalies, _) => (words(first), true, EVENTS),
+        (Metric::FieldValues, state) if state != "value" => (state.into(), false, observed),
+        (Metric::EnumOther, "declared") => ("catch-all member".into(), false, observed),
+        (Metric::EnumOther, kind) => (format!("{kind} value"), true, observed),
+        (Metric::Abstentions, kind) => (format!("abstains ({kind})"), false, observed),
+        (Metric::Violations, rule) => (format!("breaks {rule}"), true, observed),
+        (Metric::RepairFields, change) => (format!("{change} by a repair"), change != "fixed", observed),
+        (Metric::Checks, check) if series.label(2) == "fail" => (format!("fails {check}"), true, part_of(series)?),
+        (Metric::Checks, check) if series.label(2) == "error" => (format!("{check} errors"), true, part_of(series)?),
+        _ => return None,
+    })
+}
+
+/// A group's line in an overview.
+pub(super) struct Overview {
+    pub events: u64,
+    /// In the order of [`Overview::COLUMNS`].
+    pub counts: [u64; 8],
+    pub has_no_file: bool,
+    /// p50, p90 and p99.
+    pub tokens: Option<[u64; 3]>,
+}
+
+impl Overview {
+    pub const COLUMNS: [&str; 8] =
+        ["valid", "invalid", "malformed", "truncated", "refused", "error", "repaired", "facts fail"];
+
+    pub fn new(group: &Group<'_>, since: Option<&Values>) -> Self {
+        let counts = Self::COLUMNS.map(|column| match column {
+            "repaired" => group.count(Metric::Repairs, None, since),
+            "facts fail" => group.count(Metric::FactVerdicts, Some("fail"), since),
+            outcome => group.count(Metric::Results, Some(outcome), since),
+        });
+        Self {
+            events: group.count(Metric::Results, None, since),
+            counts,
+            has_no_file: group.count(Metric::MissingSchema, None, since) > 0,
+            tokens: crate::tally::Recent::quantiles(
+                group.cohorts.iter().map(|(_, sheet)| &sheet.recent),
+                [0.5, 0.9, 0.99],
+            ),
+        }
+    }
+
+    /// The share of its events that failed, in shape or in fact.
+    pub fn trouble(&self) -> f64 {
+        share((self.counts[1..6].iter().sum::<u64>() + self.counts[7], self.events))
+    }
+}

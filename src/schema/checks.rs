@@ -1,0 +1,154 @@
+//! The `checks.toml` beside a schema: its own words, its checks of meaning, and its policies.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::fields::{Fields, ROOT};
+use super::rules::Rule;
+use super::vocabulary::Abstention;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Checks {
+    pub(super) assert_formats: Option<bool>,
+    pub(super) forgive: Vec<Forgiven>,
+    pub(super) catch_all: Option<Vec<String>>,
+    pub(super) placeholders: Option<Vec<String>>,
+    pub(super) abstentions: BTreeMap<Abstention, Vec<String>>,
+    on_failure: Option<Policy>,
+    fields: BTreeMap<String, FieldChecks>,
+    rules: Vec<DeclaredRule>,
+}
+
+/// What a pipeline strips from the text before it parses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Forgiven {
+    Fence,
+    Think,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    Repair,
+    Quarantine,
+    Reject,
+}
+
+/// How a field is held against the oracle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparison {
+    Exact,
+    Set,
+    Ignore,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FieldChecks {
+    pub evidence: Option<bool>,
+    pub in_source: Option<bool>,
+    /// The key of the event's `context` that lists the spans which this field's quotes must cover.
+    pub covers: Option<String>,
+    pub compare: Option<Comparison>,
+    pub on_failure: Option<Policy>,
+}
+
+impl FieldChecks {
+    #[inline]
+    pub fn reads_text(&self) -> bool {
+        self.evidence == Some(true) || self.in_source == Some(true) || self.covers.is_some()
+    }
+
+    fn overlay(&mut self, other: &Self) {
+        self.evidence = other.evidence.or(self.evidence);
+        self.in_source = other.in_source.or(self.in_source);
+        self.covers = other.covers.clone().or(self.covers.take());
+        self.compare = other.compare.or(self.compare);
+        self.on_failure = other.on_failure.or(self.on_failure);
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DeclaredRule {
+    name: String,
+    expression: String,
+    field: Option<String>,
+    #[serde(skip)]
+    file: PathBuf,
+}
+
+impl Checks {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&crate::text::read_file(path)?, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let mut checks: Self = toml::from_str(text).with_context(|| path.display().to_string())?;
+        for (position, rule) in checks.rules.iter().enumerate() {
+            let repeated = checks.rules[..position].iter().any(|earlier| earlier.name == rule.name);
+            ensure!(!repeated, "{}: two rules are named `{}`", path.display(), rule.name);
+        }
+        checks.rules.iter_mut().for_each(|rule| rule.file = path.to_owned());
+        Ok(checks)
+    }
+
+    /// These checks, with those of one version on top.
+    pub(super) fn with(&self, version: &Self) -> Self {
+        let mut all = self.clone();
+        all.assert_formats = version.assert_formats.or(all.assert_formats);
+        all.forgive.extend(&version.forgive);
+        all.catch_all = version.catch_all.clone().or(all.catch_all);
+        all.placeholders = version.placeholders.clone().or(all.placeholders);
+        all.abstentions.extend(version.abstentions.clone());
+        all.on_failure = version.on_failure.or(all.on_failure);
+        for (path, checks) in &version.fields {
+            all.fields.entry(path.clone()).or_default().overlay(checks);
+        }
+        all.rules.retain(|rule| version.rules.iter().all(|own| own.name != rule.name));
+        all.rules.extend(version.rules.iter().cloned());
+        all
+    }
+
+    /// What names a field that this version lacks is left out: another version may have it.
+    pub(super) fn apply(&self, fields: &mut Fields) -> Result<Vec<Rule>> {
+        fields.list[ROOT as usize].checks.on_failure = self.on_failure;
+        for (path, checks) in &self.fields {
+            if let Some(id) = fields.id(path) {
+                fields.list[id as usize].checks.overlay(checks);
+            }
+        }
+        let compile = |rule: &DeclaredRule| {
+            let field = rule.field.as_ref().map_or(Some(ROOT), |path| fields.id(path))?;
+            let place = || format!("{}: rule `{}`", rule.file.display(), rule.name);
+            Some(Rule::compile(&rule.name, &rule.expression, field).with_context(place))
+        };
+        self.rules.iter().filter_map(compile).collect()
+    }
+
+    /// A misspelt field would turn its check off in silence.
+    pub(super) fn ensure_fields_exist(&self, path: &Path, versions: &[&Fields]) -> Result<()> {
+        for named in self.fields.keys().chain(self.rules.iter().filter_map(|rule| rule.field.as_ref())) {
+            if versions.iter().all(|fields| fields.id(named).is_none()) {
+                bail!("{}: the schema has no field `{named}`; `driftwatch fields` lists them", path.display());
+            }
+        }
+        for (named, checks) in self.fields.iter().filter(|(_, checks)| checks.reads_text()) {
+            let holds_fields = |fields: &&Fields| {
+                fields.id(named).is_some_and(|id| fields.iter().skip(1).any(|(_, child)| child.parent == id))
+            };
+            ensure!(
+                !versions.iter().all(holds_fields) || checks.evidence == Some(false),
+                "{}: `{named}` holds other fields; name the one with the text, such as `{named}[]`",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Older drafts and providers' dialects, rewritten as the JSON Schema 2020-12 that their authors meant.
+
+use serde_json::{Map, Value, json};
+
+use crate::json::pointer_step;
+
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+
+/// Spellings in the dumps of Google's Python SDK, and keywords that are read as a plain `$ref`.
+const RENAMED: [(&str, &str); 11] = [
+    ("any_of", "anyOf"),
+    ("additional_properties", "additionalProperties"),
+    ("min_items", "minItems"),
+    ("max_items", "maxItems"),
+    ("min_length", "minLength"),
+    ("max_length", "maxLength"),
+    ("min_properties", "minProperties"),
+    ("max_properties", "maxProperties"),
+    ("ref", "$ref"),
+    ("$dynamicRef", "$ref"),
+    ("$recursiveRef", "$ref"),
+];
+
+/// How a keyword holds subschemas.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    One,
+    List,
+    Named,
+}
+
+impl Holds {
+    pub fn of(keyword: &str, value: &Value) -> Option<Self> {
+        match keyword {
+            "items" if value.is_array() => Some(Self::List),
+            "items"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "contains"
+            | "additionalProperties"
+            | "unevaluatedProperties"
+            | "propertyNames"
+            | "not"
+            | "if"
+            | "then"
+            | "else" => Some(Self::One),
+            "allOf" | "anyOf" | "any_of" | "oneOf" | "prefixItems" => Some(Self::List),
+            "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions" => {
+                Some(Self::Named)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A schema's direct subschemas, each with its keyword and its relative JSON pointer.
+pub fn subschemas(schema: &Value) -> Vec<(&str, String, &Value)> {
+    let mut found = Vec::new();
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        let mut add = |step: String, child| found.push((keyword.as_str(), format!("/{keyword}{step}"), child));
+        match (Holds::of(keyword, value), value) {
+            (Some(Holds::One), _) => add(String::new(), value),
+            (Some(Holds::List), Value::Array(list)) => {
+                list.iter().enumerate().for_each(|(index, child)| add(format!("/{index}"), child));
+            }
+            (Some(Holds::Named), Value::Object(named)) => {
+                named.iter().for_each(|(name, child)| add(format!("/{}", pointer_step(name)), child));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Whether it says what a value must be. A wrapper does not, nor does an example mistaken for a schema.
+pub(super) fn constrains(schema: &Value) -> bool {
+    const KEYWORDS: [&str; 10] =
+        ["properties", "items", "prefixItems", "$ref", "anyOf", "any_of", "oneOf", "allOf", "enum", "const"];
+    let typed = schema.get("type").is_some_and(|types| types.is_array() || type_name(types).is_some());
+    typed || KEYWORDS.iter().any(|keyword| schema.get(keyword).is_some())
+}
+
+/// Gemini writes types in capitals, and Vertex as numbers.
+fn type_name(written: &Value) -> Option<&'static str> {
+    match written {
+        Value::String(name) => TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(name)),
+        Value::Number(number) => TYPES.get(usize::try_from(number.as_u64()?).ok()?.checked_sub(1)?).copied(),
+        _ => None,
+    }
+}
+
+/// Rewrites one schema's own keywords, before its subschemas are read.
+pub(super) fn respell(schema: &mut Map<String, Value>) {
+    // SDKs dump unset keywords as null.
+    schema.retain(|keyword, value| !value.is_null() || keyword == "const");
+    for (written, meant) in RENAMED {
+        if let Some(value) = schema.shift_remove(written) {
+            schema.insert(meant.into(), value);
+        }
+    }
+    if let Some(types) = schema.get_mut("type") {
+        let names = if let Value::Array(names) = types { names.as_mut_slice() } else { std::slice::from_mut(types) };
+        for name in names {
+            *name = type_name(name).map_or_else(|| name.take(), Value::from);
+        }
+    }
+    // Protobuf's JSON writes 64-bit counts as strings.
+    for (_, count) in schema.iter_mut().filter(|(keyword, _)| keyword.starts_with("min") || keyword.starts_with("max"))
+    {
+        if let Some(number) = count.as_str().and_then(|text| text.parse::<u64>().ok()) {
+            *count = number.into();
+        }
+    }
+    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if let Some(flag) = schema.get(exclusive).and_then(Value::as_bool) {
+            schema.shift_remove(exclusive);
+            if flag && let Some(limit) = schema.shift_remove(bound) {
+                schema.insert(exclusive.into(), limit);
+            }
+        }
+    }
+}
+
+/// Rewrites what moves subschemas about, once they have been read.
+pub(super) fn restructure(mut schema: Map<String, Value>) -> Value {
+    if let Some(tuple @ Value::Array(_)) = schema.get("items").cloned() {
+        schema.shift_remove("items");
+        schema.insert("prefixItems".into(), tuple);
+        if let Some(rest) = schema.shift_remove("additionalItems") {
+            schema.insert("items".into(), rest);
+        }
+    }
+    let nullable = schema.shift_remove("nullable") == Some(Value::Bool(true));
+    if nullable && ["$ref", "allOf", "anyOf", "oneOf", "const"].iter().any(|keyword| schema.contains_key(*keyword)) {
+        return json!({ "anyOf": [schema, { "type": "null" }] });
+    }
+    if nullable && let Some(types) = schema.get_mut("type") {
+        if types.is_string() {
+            *types = json!([types.take()]);
+        }
+        add_once(types, "null".into());
+    }
+    // OpenAI's guide lists null among the types and leaves it out of the enum.
+    let typed_null = schema.get("type").and_then(Value::as_array).is_some_and(|types| types.contains(&"null".into()));
+    if (nullable || typed_null)
+        && let Some(members) = schema.get_mut("enum")
+    {
+        add_once(members, Value::Null);
+    }
+    Value::Object(schema)
+}
+
+fn add_once(list: &mut Value, item: Value) {
+    if let Value::Array(list) = list
+        && !list.contains(&item)
+    {
+        list.push(item);
+    }
+}

@@ -1,0 +1,96 @@
+//! Plain counters by metric and labels. Series are only ever added, so an older copy of the values is a prefix.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::metric::Metric;
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub metric: Metric,
+    /// In the order of the metric's own label names.
+    pub labels: Arc<[Box<str>]>,
+    /// Where its numbers start among the values.
+    pub at: u32,
+}
+
+impl Series {
+    pub fn label(&self, position: usize) -> &str {
+        self.labels.get(position).map_or("", |label| label)
+    }
+}
+
+const UNKNOWN: u32 = u32::MAX;
+
+/// Remembers where a numbered thing is counted, so that counting it again needs no lookup.
+#[derive(Default)]
+pub(super) struct Shortcuts(Vec<u32>);
+
+impl Shortcuts {
+    #[inline(always)]
+    pub fn get(&self, number: u32) -> Option<u32> {
+        self.0.get(number as usize).copied().filter(|at| *at != UNKNOWN)
+    }
+
+    pub fn set(&mut self, number: u32, at: u32) {
+        self.0.resize(self.0.len().max(number as usize + 1), UNKNOWN);
+        self.0[number as usize] = at;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub series: Arc<Vec<Series>>,
+    pub values: Vec<u64>,
+    /// By the slots of the fields that are now in use.
+    pub slots: Shortcuts,
+    index: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl Counts {
+    #[inline]
+    pub fn find(&self, metric: Metric, labels: &[&str]) -> Option<u32> {
+        let is_it = |number: &u32| {
+            let series = &self.series[*number as usize];
+            series.metric == metric && series.labels.iter().zip(labels).all(|(own, label)| **own == **label)
+        };
+        let number = self.index.find(hash(&self.hasher, metric, labels.iter().copied()), is_it)?;
+        Some(self.series[*number as usize].at)
+    }
+
+    /// Where the series is counted. It is added if it is new.
+    pub fn place(&mut self, metric: Metric, labels: &[&str]) -> u32 {
+        if let Some(at) = self.find(metric, labels) {
+            return at;
+        }
+        let at = self.values.len() as u32;
+        self.values.resize(self.values.len() + metric.width(), 0);
+        let all = Arc::make_mut(&mut self.series);
+        all.push(Series { metric, labels: labels.iter().map(|label| Box::from(*label)).collect(), at });
+        let rehash = |number: &u32| {
+            let series = &all[*number as usize];
+            hash(&self.hasher, series.metric, series.labels.iter().map(|label| &**label))
+        };
+        let number = all.len() as u32 - 1;
+        self.index.insert_unique(rehash(&number), number, rehash);
+        at
+    }
+
+    pub fn add(&mut self, metric: Metric, labels: &[&str], count: u64) -> u32 {
+        let at = self.place(metric, labels);
+        self.values[at as usize] += count;
+        at
+    }
+}
+
+#[inline]
+fn hash<'a>(state: &RandomState, metric: Metric, labels: impl Iterator<Item = &'a str>) -> u64 {
+    let mut hasher = state.build_hasher();
+    hasher.write_u8(metric as u8);
+    labels.for_each(|label| label.hash(&mut hasher));
+    hasher.finish()
+}

@@ -1,0 +1,68 @@
+//! What the status page shows and Prometheus cannot: the latest examples, and recurring values outside an enum.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+const EXAMPLES: usize = 3;
+const UNLISTED_CANDIDATES: usize = 16;
+/// A value that fewer events had may be one document's content.
+pub const EVENTS_TO_RECUR: u64 = 5;
+const ID_BYTES: usize = 100;
+
+/// Where a message lies in Kafka.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Origin<'a> {
+    pub topic: &'a str,
+    pub partition: i32,
+    pub offset: i64,
+}
+
+#[derive(Debug)]
+pub struct Example {
+    /// Its place among all messages, so that examples of several cohorts can be put in order.
+    pub sequence: u64,
+    pub id: Box<str>,
+    pub topic: Box<str>,
+    pub partition: i32,
+    pub offset: i64,
+}
+
+impl Example {
+    pub(super) fn new(sequence: u64, id: &str, origin: Origin<'_>) -> Arc<Self> {
+        let id = id[..id.floor_char_boundary(ID_BYTES)].into();
+        Arc::new(Self { sequence, id, topic: origin.topic.into(), partition: origin.partition, offset: origin.offset })
+    }
+}
+
+/// By the place of the series that they are about.
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub examples: HashMap<u32, VecDeque<Arc<Example>>>,
+    /// Each value with a lower bound of the events that had it.
+    pub unlisted: HashMap<u32, Vec<(Box<str>, u64)>>,
+}
+
+impl Notes {
+    pub(super) fn add_example(&mut self, at: u32, example: &Arc<Example>) {
+        let latest = self.examples.entry(at).or_default();
+        if latest.front().is_none_or(|newest| newest.sequence != example.sequence) {
+            latest.truncate(EXAMPLES - 1);
+            latest.push_front(Arc::clone(example));
+        }
+    }
+
+    /// Misra and Gries's count of frequent items: one-offs wear each other out, and what recurs stays.
+    pub(super) fn add_unlisted(&mut self, at: u32, value: &str) {
+        let values = self.unlisted.entry(at).or_default();
+        if let Some((_, events)) = values.iter_mut().find(|(known, _)| **known == *value) {
+            *events += 1;
+        } else if values.len() < UNLISTED_CANDIDATES {
+            values.push((value.into(), 1));
+        } else {
+            values.iter_mut().for_each(|(_, events)| *events -= 1);
+            values.retain(|(_, events)| *events > 0);
+        }
+    }
+}
