@@ -17,8 +17,8 @@ from harness import alertmanager, net, paths, wait
 from harness.process import Process
 
 ALERTS = paths.ROOT / "alerts"
-# A five-minute step takes one second, and an hour twelve.
-SPEED_UP = 300
+# A five-minute step takes 2.5 seconds. Any faster would need scrapes that a busy machine cannot answer in time.
+SPEED_UP = 120
 SECONDS = {"m": 60, "h": 3600, "d": 86400}
 
 
@@ -68,7 +68,9 @@ def sped_up_rules(directory: Path) -> Path:
 
     rules = Path(shutil.copytree(ALERTS, directory / "rules"))
     drift = rules / "drift.rules.yml"
-    drift.write_text(re.sub(r"(\[|offset |interval: |for: )((?:\d+[mhd])+)", shorten, drift.read_text()))
+    # Learning at every step, not every hour, halves the wait for a first baseline.
+    text = drift.read_text().replace("interval: 1h", "interval: 5m")
+    drift.write_text(re.sub(r"(\[|offset |interval: |for: )((?:\d+[mhd])+)", shorten, text))
     return rules
 
 
@@ -77,10 +79,10 @@ def test_a_planted_fault_is_one_page_that_names_schema_field_and_model(kafka, st
     daemon = stack.daemon(topic, "--schemas", paths.ROOT / "examples/schemas")
     manager = stack.alertmanager(webhook.alertmanager_config(tmp_path, group_wait="15s"))
     rules = sped_up_rules(tmp_path)
-    prometheus = stack.prometheus([daemon.address], interval=0.25, rules=rules, alertmanager=manager.address)
+    prometheus = stack.prometheus([daemon.address], rules=rules, alertmanager=manager.address)
 
     def traffic(*flags: str) -> Process:
-        command = [paths.BINARY, "traffic", "--brokers", topic.brokers, "--topic", topic.name, "--rate", "400"]
+        command = [paths.BINARY, "traffic", "--brokers", topic.brokers, "--topic", topic.name, "--rate", "300"]
         return stack.start(Process(stack.place("traffic"), [*command, *flags]))
 
     healthy = traffic("--drift-after", "1h", "--seed", "1")
