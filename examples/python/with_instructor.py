@@ -46,7 +46,10 @@ def extract(text: str) -> Ticket | None:
                 case _:
                     event["valid"] = False
         if answers and "error" not in event:
-            event["response"] = answers.pop().to_dict()
+            last = answers.pop()
+            event["response"] = last.to_dict()
+            # After a repair, driftwatch holds only an explicit count against the budget.
+            event["output_tokens"] = last.usage and last.usage.completion_tokens
         if answers:
             event["repair"] = repair(answers)
     return ticket
