@@ -4,6 +4,7 @@ import json
 import math
 import random
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -127,20 +128,25 @@ def output(*arguments, stdin=""):
     return done.stdout
 
 
-def demo_history(minutes, drifting, rate):
+def demo_history(directory, minutes, drifting, rate):
     """The demo's events, with a new invoice prompt from when the drift starts, and a field that needs quotes."""
     span = ["--history", f"{minutes}m", "--drift-after", f"{minutes - drifting}m"]
     events = [json.loads(line) for line in output("traffic", *span, "--rate", str(rate), "--seed", "1").splitlines()]
     rollout = len(events) * (minutes - drifting) // minutes
-    history = []
+    history, odd = [], {"a.b": None, "a-b": None}
     for index, event in enumerate(events):
         if event["schema"] == "invoice" and event["model"] == LARGE and index >= rollout:
             event["prompt_version"] = "rolled-out"
         history.append(event)
         if index % 50 == 0:
-            history.append({"schema": "odd", "timestamp": event["timestamp"], "output": {"a.b": None, "a-b": None}})
+            history.append({"schema": "odd", "schema_version": 1, "timestamp": event["timestamp"], "output": odd})
     stdin = "".join(f"{json.dumps(event)}\n" for event in history)
-    return output("scan", "-", "--schemas", SCHEMAS, "--format", "openmetrics", stdin=stdin)
+    schemas = shutil.copytree(SCHEMAS, directory / "schemas")
+    (schemas / "odd").mkdir()
+    (schemas / "odd/1.json").write_text(
+        json.dumps({"type": "object", "properties": {key: {"type": "null"} for key in odd}})
+    )
+    return output("scan", "-", "--schemas", schemas, "--format", "openmetrics", stdin=stdin)
 
 
 def backfilled(stack, openmetrics):
@@ -157,7 +163,7 @@ def backfilled(stack, openmetrics):
 def view(tmp_path_factory):
     """Open a dashboard, on its default three hours, over four hours of demo traffic whose last has drifted."""
     with Stack(tmp_path_factory.mktemp("history")) as stack:
-        prometheus, end = backfilled(stack, demo_history(minutes=240, drifting=60, rate=3))
+        prometheus, end = backfilled(stack, demo_history(stack.directory, minutes=240, drifting=60, rate=3))
         yield lambda name, **chosen: Viewer(grafana.load(name), prometheus, end, 3 * HOUR, chosen)
 
 
@@ -267,7 +273,7 @@ def copies(openmetrics):
 
 
 def test_replicas_add_up_and_neighbours_stay_apart(stack):
-    prometheus, end = backfilled(stack, copies(demo_history(minutes=20, drifting=8, rate=10)))
+    prometheus, end = backfilled(stack, copies(demo_history(stack.directory, minutes=20, drifting=8, rate=10)))
     compared = 0
     for dashboard in map(grafana.load, ["overview", "schema"]):
         one, many = (Viewer(dashboard, prometheus, end, 600, {"job": job, "window": "5m"}) for job in ("one", "many"))
@@ -310,12 +316,21 @@ def test_health_and_alert_queries_return_data_from_live_replicas(kafka, stack, t
     wait.until_equal(lambda: without_data(viewer("health")), set(), "the health queries without data")
     wait.until_equal(lambda: without_data(viewer("overview"), is_about_alerts), set(), "the alert queries without data")
 
-    health = viewer("health")
-    assert [health.stat(title) for title in ("Replicas up", "Replicas down", "Lag", "Overflowed")] == [1, 1, 0, 0]
-    assert health.stat("Rejected") >= 2
-    [replica] = health.rows("Replicas")
-    assert (replica["instance"], replica["Partitions"], replica["Schema versions"]) == (address, 3, 3)
-    assert {row["schema"] for row in viewer("overview").rows("Firing alerts")} == {"invoice"}
+    def headline():
+        health = viewer("health")
+        stats = [health.stat(title) for title in ("Replicas up", "Replicas down", "Lag", "Overflowed")]
+        return stats, [
+            (row["instance"], row.get("Partitions"), row.get("Schema versions")) for row in health.rows("Replicas")
+        ]
+
+    wait.until_equal(headline, ([1, 1, 0, 0], [(address, 3, 3)]), "the headline")
+    assert viewer("health").stat("Rejected") >= 2
+
+    def firing(name):
+        return {(row["alertname"], row.get("schema")) for row in viewer(name).rows("Firing alerts")}
+
+    wait.until(lambda: ("DriftwatchDown", None) in firing("health"), "the stopped replica's alert")
+    wait.until(lambda: ("SchemaFileMissing", "invoice") in firing("overview"), "the unfiled version's alert")
 
 
 def test_the_alert_tables_cover_every_alert():

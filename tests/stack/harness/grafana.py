@@ -66,8 +66,8 @@ class Viewer:
         [order] = table["options"]["sortBy"]
         return sorted(merged.values(), key=lambda row: row.get(order["displayName"], -1), reverse=order["desc"])
 
-    def stat(self, title: str) -> float:
-        [value] = self.run(dict(targets(self.dashboard))[f"stat {title}: A"]).values()
+    def stat(self, title: str) -> float | None:
+        [value] = self.run(dict(targets(self.dashboard))[f"stat {title}: A"]).values() or [None]
         return value
 
     def interpolate(self, text: str) -> str:
