@@ -58,7 +58,7 @@ services:
 
   traffic:
     <<: *driftwatch
-    command: [traffic, --brokers, "kafka:19092", --topic, extraction-results, --rate, "200", --drift-after, 10m]
+    command: [traffic, --brokers, "kafka:19092", --topic, extraction-results, --drift-after, "${DRIFT_AFTER:-10m}"]
     init: true
     depends_on:
       create-topic: {condition: service_completed_successfully}

@@ -11,8 +11,6 @@ from harness.daemon import driftwatch
 
 CORPUS = paths.SHARED / "corpus"
 WILD_SCHEMAS = sorted((CORPUS / "wild-schemas").glob("*.json"))
-# Not JSON Schema as they stand, with what the refusal must point at.
-MAY_BE_REFUSED = {"vertex_numeric_types": "type", "handwritten_resume": "schema_definition"}
 PROVIDERS = ["openai", "azure", "anthropic", "gemini", "bedrock"]
 
 each_wild_schema = pytest.mark.parametrize("file", WILD_SCHEMAS, ids=lambda file: file.stem)
@@ -71,19 +69,15 @@ def test_metrics_have_the_expected_outcomes_models_and_tokens():
 
 
 @each_wild_schema
-def test_a_wild_schema_loads_and_constrains_or_is_refused_with_its_cause(file: Path, tmp_path: Path):
+def test_a_wild_schema_loads_and_constrains(file: Path, tmp_path: Path):
     (tmp_path / "wild").mkdir()
     shutil.copyfile(file, tmp_path / "wild/1.json")
 
     fields = driftwatch("fields", "--schemas", tmp_path)
-    if fields.returncode == 2 and file.stem in MAY_BE_REFUSED:
-        assert "wild/1.json" in fields.stderr
-        assert MAY_BE_REFUSED[file.stem] in fields.stderr
-        return
     assert fields.returncode == 0, fields.stderr
     names = property_names(json.loads(file.read_text()))
-    assert names
-    assert [name for name in names if name not in fields.stdout] == []
+    listed = {line.split(" ", 1)[1].split(":")[0] for line in fields.stdout.splitlines()}
+    assert listed >= (names or {"[]"})
 
     # No schema here describes a bare number.
     event = json.dumps({"schema": "wild", "schema_version": 1, "output": "42"})
@@ -91,14 +85,28 @@ def test_a_wild_schema_loads_and_constrains_or_is_refused_with_its_cause(file: P
     assert json.loads(row.stdout)["outcome"] == "invalid"
 
 
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"house_wrapper": {"type": "object", "required": ["total"]}}, "accept"),
+        ({"type": "object", "properties": {"total": {"type": "money"}}}, "/properties/total/type"),
+    ],
+    ids=["unknown-wrapper", "broken-keyword"],
+)
+def test_an_unusable_schema_is_refused_with_its_cause(schema, cause, tmp_path: Path):
+    (tmp_path / "wild").mkdir()
+    (tmp_path / "wild/1.json").write_text(json.dumps(schema))
+    fields = driftwatch("fields", "--schemas", tmp_path)
+    assert fields.returncode == 2
+    assert "wild/1.json" in fields.stderr
+    assert cause in fields.stderr
+
+
 @each_wild_schema
 def test_lint_gives_a_verdict_on_a_wild_schema(file: Path):
     for provider in PROVIDERS:
         done = driftwatch("lint", "--provider", provider, file)
-        if done.returncode == 2 and file.stem in MAY_BE_REFUSED:
-            assert file.name in done.stdout + done.stderr
-        else:
-            assert done.returncode in (0, 1), f"{provider}: {done.stderr}"
+        assert done.returncode in (0, 1), f"{provider}: {done.stderr}"
         if done.returncode == 1:
             assert "error" in done.stdout
 

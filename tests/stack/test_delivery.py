@@ -29,12 +29,13 @@ def replica(stack: Stack, topic: Topic, address: str, properties: list[str] = PR
     return stack.daemon(topic, *flags, address=address, env=DAEMON_ENV)
 
 
-def watch(stack: Stack, count: int) -> tuple[Prometheus, list[str]]:
-    """A Prometheus that already scrapes the addresses where replicas will listen."""
-    addresses = [net.free_address() for _ in range(count)]
-    prometheus = stack.prometheus(addresses, interval=SCRAPE_INTERVAL)
-    prometheus.wait_discovered()
-    return prometheus, addresses
+def watch(stack: Stack, replicas: int, servers: int = 1) -> tuple[list[Prometheus], list[str]]:
+    """Prometheus servers that already scrape the addresses where replicas will listen."""
+    addresses = [net.free_address() for _ in range(replicas)]
+    started = [stack.prometheus(addresses, interval=SCRAPE_INTERVAL) for _ in range(servers)]
+    for server in started:
+        server.wait_discovered()
+    return started, addresses
 
 
 def wait_balanced(replicas: list[Daemon]) -> None:
@@ -69,7 +70,7 @@ def audit(traffic: Traffic, topic: Topic, prometheus: Prometheus, replicas: list
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_scaling_and_a_rolling_restart_count_every_event_once(kafka, stack, protocol):
     topic = kafka.topic(PARTITIONS)
-    prometheus, addresses = watch(stack, 6)
+    pair, addresses = watch(stack, 6, servers=2)
     replicas = []
 
     def add() -> None:
@@ -94,7 +95,8 @@ def test_scaling_and_a_rolling_restart_count_every_event_once(kafka, stack, prot
         assert [each.child.wait(wait.PATIENCE) for each in leaving] == [0, 0]
         wait_working(replicas)
 
-    assert audit(traffic, topic, prometheus, replicas) == ({}, {})
+    for server in pair:
+        assert audit(traffic, topic, server, replicas) == ({}, {})
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_scaling_and_a_rolling_restart_count_every_event_once(kafka, stack, prot
 def test_twenty_kills_lose_nothing(kafka, stack, protocol):
     rng = random.Random(1)
     topic = kafka.topic(PARTITIONS)
-    prometheus, addresses = watch(stack, 3)
+    [prometheus], addresses = watch(stack, 3)
     # Under the consumer protocol the broker sets the session's length.
     properties = PROTOCOLS[protocol] + ([] if protocol == "consumer" else ["session.timeout.ms=3000"])
     replicas = [replica(stack, topic, address, properties) for address in addresses]
@@ -130,10 +132,7 @@ def test_twenty_kills_lose_nothing(kafka, stack, protocol):
 def test_a_backlog_and_a_new_version_show_in_increase_on_both_servers_of_a_pair(kafka, stack):
     topic = kafka.topic(PARTITIONS)
     topic.produce([{"schema": "order", "schema_version": 1, "output": {}}] * 3000)
-    address = net.free_address()
-    pair = [stack.prometheus([address], interval=SCRAPE_INTERVAL) for _ in range(2)]
-    for server in pair:
-        server.wait_discovered()
+    pair, [address] = watch(stack, 1, servers=2)
     stack.daemon(topic, address=address)
 
     def assert_shown(version: int, count: int) -> None:
@@ -152,7 +151,7 @@ def test_a_backlog_and_a_new_version_show_in_increase_on_both_servers_of_a_pair(
 def test_a_broker_restart_loses_nothing(stack):
     kafka = stack.start(Kafka(stack.place("kafka")))
     topic = kafka.topic(PARTITIONS)
-    prometheus, addresses = watch(stack, 2)
+    [prometheus], addresses = watch(stack, 2)
     replicas = [replica(stack, topic, address) for address in addresses]
 
     with Traffic(topic) as traffic:
@@ -171,7 +170,7 @@ def test_a_broker_restart_loses_nothing(stack):
 
 def test_a_prometheus_outage_loses_nothing(kafka, stack):
     topic = kafka.topic(PARTITIONS)
-    prometheus, [address] = watch(stack, 1)
+    [prometheus], [address] = watch(stack, 1)
     daemon = replica(stack, topic, address)
 
     with Traffic(topic) as traffic:
@@ -199,6 +198,23 @@ def test_counts_that_were_never_scraped_are_read_again(kafka, stack, ending):
     daemon.start()
     prometheus = stack.prometheus([daemon.address])
     topic.wait_committed()
+    wait.until_equal(prometheus.counted, 300, "the stored results")
+
+
+def test_a_draining_replica_stays_ready_until_its_last_scrape(kafka, stack):
+    topic = kafka.topic()
+    daemon = stack.daemon(topic)
+    prometheus = stack.prometheus([daemon.address], interval=5)
+    prometheus.wait_scraped(daemon.address)
+    topic.produce([{"schema": "order", "output": {}}] * 300)
+    wait.until_equal(daemon.processed, 300, "the events processed")
+
+    # The new series need three more scrapes.
+    daemon.child.terminate()
+    prometheus.wait_scraped(daemon.address)
+    assert daemon.ready
+    assert daemon.child.wait(wait.PATIENCE) == 0
+    assert topic.committed() == [100, 100, 100]
     wait.until_equal(prometheus.counted, 300, "the stored results")
 
 

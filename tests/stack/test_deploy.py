@@ -115,7 +115,7 @@ def test_the_compose_stack_runs_with_only_addresses_changed(services, kafka, sta
     def rule_health() -> set[str]:
         return {rule["health"] for group in server.api("rules")["groups"] for rule in group["rules"]}
 
-    wait.until(lambda: server.counted('extraction_results_total{outcome="valid",environment="demo"}'), "valid results")
+    wait.until(lambda: server.counted('extraction_results_total{outcome="valid"}'), "valid results")
     assert server.value("sum(extraction_missing_schema_total)") is None
     files = {Path(group["file"]).name for group in server.api("rules")["groups"]}
     assert files == {file.name for file in ALERTS.glob("*.rules.yml")}

@@ -1,7 +1,6 @@
 """A Kafka topic, as a client sees it."""
 
 import json
-import logging
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import cached_property
@@ -24,7 +23,7 @@ class Topic:
         self.brokers = brokers
         self.name = name
         self.group = f"{name}-group"
-        self._client: dict[str, Any] = {"bootstrap.servers": brokers, "logger": logging.getLogger("librdkafka")}
+        self._client: dict[str, Any] = {"bootstrap.servers": brokers, "log_level": 2}
 
     @cached_property
     def admin(self) -> AdminClient:
