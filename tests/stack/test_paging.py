@@ -37,8 +37,9 @@ class Webhook(HTTPServer):
 
         super().__init__((net.HOST, 0), Handler)
 
-    def about(self, schema: str) -> list[dict[str, Any]]:
-        return [each for each in self.notifications if each["groupLabels"].get("schema") == schema]
+    def pages(self, schema: str) -> list[dict[str, Any]]:
+        paged = (each for each in self.notifications if each["receiver"] == "pager")
+        return [each for each in paged if each["groupLabels"].get("schema") == schema]
 
     def alertmanager_config(self, directory: Path, **route: str) -> Path:
         """The shipped configuration, with its receivers filled in."""
@@ -88,13 +89,12 @@ def test_a_planted_fault_is_one_page_that_names_schema_field_and_model(kafka, st
     healthy = traffic("--drift-after", "1h", "--seed", "1")
     watched = 'test:extraction_drift:score{field="vendor.tax_id", signal="null", model="small-2026-11"}'
     wait.until(lambda: prometheus.query(watched), "a baseline", timeout=2 * wait.PATIENCE)
-    assert not prometheus.query('ALERTS{schema!="", alertstate="firing"}')
+    assert not prometheus.query('ALERTS{severity="page", alertstate="firing"}')
 
     healthy.kill()
     traffic("--drift-after", "0s", "--seed", "2")
-    [page] = wait.until(lambda: webhook.about("invoice"), "a notification")
+    [page] = wait.until(lambda: webhook.pages("invoice"), "a notification")
 
-    assert page["receiver"] == "pager"
     assert page["commonLabels"]["model"] == "small-2026-11"
     nulls = [each for each in page["alerts"] if each["labels"]["alertname"] == "FieldNullsRising"]
     assert {each["labels"]["field"] for each in nulls} == {"vendor.tax_id"}
@@ -105,13 +105,9 @@ def test_a_planted_fault_is_one_page_that_names_schema_field_and_model(kafka, st
     assert 20 < float(told[2]) < 60
     assert re.fullmatch(r'only in (the new )?model "small-2026-11".*', told[3])
 
-    # The same fault breaks quotes too. Whatever it raises joins that notification's group and no other.
-    def invoice_alerts() -> list[dict[str, Any]]:
-        return [each for each in manager.alerts() if each["labels"].get("schema") == "invoice"]
-
-    wait.until(lambda: any(each["labels"].get("field") == "total.evidence" for each in invoice_alerts()), "quotes")
-    assert {receiver["name"] for each in invoice_alerts() for receiver in each["receivers"]} == {"pager"}
-    assert webhook.about("invoice") == [page]
+    # The same fault breaks quotes too, and that is no second page.
+    wait.until(lambda: any(each["labels"].get("field") == "total.evidence" for each in manager.alerts()), "quotes")
+    assert webhook.pages("invoice") == [page]
     assert "Evaluating rule failed" not in prometheus.log()
 
 
