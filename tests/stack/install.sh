@@ -5,11 +5,17 @@
 #   ~/.cache/driftwatch-stack/venv/bin/pytest tests/stack
 #
 # System packages come from apt; the rest goes into $STACK_CACHE. Needs micromamba on PATH.
+# Where systemd runs, apt also starts Prometheus and Alertmanager as services, which the tests do not use.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${STACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/driftwatch-stack}
 conda_packages=(docker-compose=5.5.1 kustomize=5.8.1)
+
+# Downloads fail now and then.
+retry() {
+    "$@" || { sleep 10 && "$@"; } || { sleep 30 && "$@"; }
+}
 
 install_system_packages() {
     local -A package_of=(
@@ -31,8 +37,9 @@ install_system_packages() {
     ((${#missing[@]})) || return 0
 
     ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+    retry "${sudo[@]}" apt-get update -qq
+    retry "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
 install_kafka() {
@@ -57,7 +64,7 @@ once() {
     [[ -f $stamp && $(<"$stamp") == "$pins" ]] && return 0
     echo "installing $name into $cache" >&2
     rm -f "$stamp"
-    "install_$name"
+    retry "install_$name"
     printf '%s\n' "$pins" >"$stamp"
 }
 

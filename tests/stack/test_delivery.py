@@ -192,6 +192,7 @@ def test_counts_that_were_never_scraped_are_read_again(kafka, stack, ending):
     daemon = stack.daemon(topic, "-X", "session.timeout.ms=6000", env={"DRIFTWATCH_DRAIN_TIMEOUT": "2s"})
     wait.until_equal(daemon.processed, 300, "the events processed")
     wait.until_equal(topic.committed, [0, 0, 0], "the starting offsets")
+    time.sleep(3)  # Time for a commit that must not come.
     daemon.stop(ending)
     assert topic.committed() == [0, 0, 0]
 
