@@ -13,7 +13,7 @@ pub mod event;
 mod http;
 pub mod json;
 pub mod judge;
-mod kafka;
+pub mod kafka;
 pub mod lint;
 mod logging;
 pub mod pipeline;

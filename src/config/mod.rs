@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use sources::{Flags, load};
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub brokers: String,
@@ -132,11 +132,18 @@ pub enum LogLevel {
     Debug,
 }
 
-/// librdkafka's properties. It has no `Debug`, so it cannot be logged by accident.
+/// librdkafka's properties.
 #[derive(Clone, Default)]
 pub struct KafkaProperties {
     pub values: BTreeMap<String, String>,
     secrets: Vec<String>,
+}
+
+/// Without the values, so that they cannot be logged by accident.
+impl std::fmt::Debug for KafkaProperties {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.values.keys()).finish()
+    }
 }
 
 impl KafkaProperties {

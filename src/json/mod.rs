@@ -122,7 +122,7 @@ impl<'a> Json<'a> {
     /// The member of that name, null included. Of a repeated key the last counts, as in most parsers.
     #[inline]
     pub fn member(self, key: &str) -> Option<Self> {
-        self.members().filter(|(name, _)| *name == key).last().map(|(_, value)| value)
+        self.members().filter(|(name, _)| same_text(name, key)).last().map(|(_, value)| value)
     }
 
     /// The member of that name, unless it is null.
@@ -167,7 +167,7 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn equals(self, other: &Value) -> bool {
         match (self.str(), other) {
-            (Some(text), Value::String(other)) => text == other,
+            (Some(text), Value::String(other)) => same_text(text, other),
             (Some(_), _) | (_, Value::String(_)) => false,
             _ => jsonschema::json::cmp::equal(&self.to_value(), other),
         }
@@ -225,6 +225,24 @@ impl<'a> Iterator for Members<'a> {
 }
 
 impl ExactSizeIterator for Members<'_> {}
+
+/// `==` for the short keys and labels of the hot path, where the call to `memcmp` costs more than the comparison.
+#[inline(always)]
+pub fn same_text(left: &str, right: &str) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk::<N>() && left.last_chunk::<N>() == right.last_chunk::<N>()
+    }
+    let (left, right) = (left.as_bytes(), right.as_bytes());
+    left.len() == right.len()
+        && match left.len() {
+            8..=16 => same_ends::<8>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            17..=32 => same_ends::<16>(left, right),
+            0..4 => left.iter().zip(right).all(|(left, right)| left == right),
+            _ => left == right,
+        }
+}
 
 /// A key as one step of a JSON pointer.
 pub fn pointer_step(key: &str) -> String {

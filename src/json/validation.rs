@@ -7,7 +7,7 @@ use jsonschema::json::{self as validated, NodeIdentity};
 use jsonschema_value::LazyInstance;
 use serde_json::{Number, Value};
 
-use super::{Items, Json, Kind, Members, Text};
+use super::{Items, Json, Kind, Members, Text, same_text};
 
 pub struct Tape;
 
@@ -111,7 +111,7 @@ impl<'a> validated::Object<'a, Tape> for Json<'a> {
     /// The first of a repeated key will do: the judge removes repeats before it validates.
     #[inline]
     fn get(&self, key: &Box<str>) -> Option<Self> {
-        Json::members(*self).find(|(name, _)| *name == &**key).map(|(_, value)| value)
+        Json::members(*self).find(|(name, _)| same_text(name, key)).map(|(_, value)| value)
     }
 
     #[inline]

@@ -15,6 +15,7 @@ use crate::event::Event;
 use crate::json::{Json, Parser};
 use crate::schema::{Discovery, Fields, Plan, RuleScope};
 
+pub use outcome::chosen_answer;
 pub use verdict::{Change, Check, CheckResult, Checked, Decision, Facts, Outcome, RejectedBy, Verdict, Violation};
 
 use outcome::Answered;
@@ -29,6 +30,13 @@ pub enum Basis<'a> {
 impl Basis<'_> {
     pub fn plan(&self) -> Option<&Plan> {
         if let Self::Schema(plan) = self { Some(plan) } else { None }
+    }
+
+    /// With no schema on file, makes a field of each key of the value.
+    fn learn(&mut self, value: Json<'_>) {
+        if let Self::Discovered(discovery) = self {
+            discovery.learn(value);
+        }
     }
 
     pub fn fields(&self) -> &Fields {
@@ -68,14 +76,9 @@ impl Judge {
     }
 }
 
-/// The answer that is judged, as the model gave it.
-pub use outcome::chosen_answer;
-
 impl Inspector {
     fn inspect(&mut self, event: &Event<'_>, basis: &mut Basis<'_>, output: Json<'_>) {
-        if let Basis::Discovered(discovery) = basis {
-            discovery.learn(output);
-        }
+        basis.learn(output);
         if let Some(quotes) = Walk::observe(basis.fields(), output, &mut self.verdict) {
             return self.check(event, basis, output, &quotes);
         }
@@ -83,19 +86,21 @@ impl Inspector {
         self.verdict.clear();
         let mut parser = Parser::default();
         let document = parser.parse(output.to_value().to_string().as_bytes()).expect("JSON that was just written");
+        basis.learn(document.root());
         let quotes = Walk::observe(basis.fields(), document.root(), &mut self.verdict).unwrap_or_default();
         self.check(event, basis, document.root(), &quotes);
     }
 
     fn check(&mut self, event: &Event<'_>, basis: &mut Basis<'_>, output: Json<'_>, quotes: &[Quote<'_>]) {
-        if let Some(plan) = basis.plan() {
-            self.verdict.violations = violations::find(plan, output);
+        match basis {
+            Basis::Schema(plan) => self.verdict.violations = violations::find(plan, output),
+            Basis::Discovered(discovery) => discovery.mark_observed(),
         }
         self.conclude(event, basis, Some(output));
-        let (fields, verdict) = (basis.fields(), &mut self.verdict);
-        evidence::check(fields, quotes, event.source_text, &mut self.evidence, verdict);
+        let verdict = &mut self.verdict;
+        evidence::check(basis.fields(), quotes, event.source_text, &mut self.evidence, verdict);
         if let Some(expected) = event.expected {
-            oracle::check(fields, output, expected, verdict);
+            oracle::check(basis, output, expected, verdict);
         }
         if let Some(plan) = basis.plan() {
             evidence::check_coverage(plan, quotes, event.context, verdict);
@@ -131,7 +136,7 @@ fn check_rules(plan: &Plan, output: Json<'_>, context: Option<Json<'_>>, verdict
     if plan.rules.is_empty() {
         return;
     }
-    let scope = RuleScope::new(output, context);
+    let scope = RuleScope::new(&plan.rules, output, context);
     for rule in &plan.rules {
         let result = match rule.reads_context() && context.is_none() {
             true => CheckResult::Skipped,

@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Basis;
 use super::diff::{Pair, leaves, same};
 use super::verdict::{Check, CheckResult, Verdict};
 use crate::json::{Json, Parser};
-use crate::schema::{Comparison, Fields};
+use crate::schema::Comparison;
 
-pub(super) fn check(fields: &Fields, output: Json<'_>, expected: Json<'_>, verdict: &mut Verdict) {
+pub(super) fn check(basis: &mut Basis<'_>, output: Json<'_>, expected: Json<'_>, verdict: &mut Verdict) {
     // Like `output`, it may be given as text.
     let mut parser = Parser::default();
     let parsed = expected.str().and_then(|text| parser.parse(text.as_bytes()).ok());
     let expected = parsed.as_ref().map_or(expected, |document| document.root());
 
+    basis.learn(expected);
+    let fields = basis.fields();
     let pair = Pair { shape: &fields.root, left: Some(output), right: Some(expected) };
     leaves(fields, pair, &[Comparison::Set, Comparison::Ignore], &mut |Pair { shape, left, right }| {
         let result = match (fields[shape.field].checks.compare, left, right) {

@@ -8,7 +8,7 @@ use crate::json::{Json, Parser};
 use crate::schema::{Forgiven, ROOT, State};
 
 pub(super) fn compare(
-    basis: &Basis<'_>,
+    basis: &mut Basis<'_>,
     first: &Answer<'_>,
     output: Json<'_>,
     parser: &mut Parser,
@@ -26,6 +26,7 @@ pub(super) fn compare(
         (broken.iter().map(key).collect(), verdict.violations.iter().map(key).collect());
     verdict.repaired.extend(broken.difference(&still).map(|(field, _)| (*field, Change::Fixed)));
 
+    basis.learn(first.root());
     let fields = basis.fields();
     let pair = Pair { shape: &fields.root, left: Some(first.root()), right: Some(output) };
     leaves(fields, pair, &[], &mut |Pair { shape, left: before, right: after }| {

@@ -5,7 +5,7 @@ use jsonschema::json::Node;
 use serde_json::Number;
 
 use super::verdict::{Check, CheckResult, Verdict};
-use crate::json::{Json, Kind, Members};
+use crate::json::{Json, Kind, Members, same_text};
 use crate::schema::{Enumeration, FieldId, Fields, Object, Properties, Shape, State};
 
 /// The longest value outside an enum that is kept for the status page, and how many of them for one event.
@@ -78,7 +78,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         for (position, (declared, child)) in properties.list.iter().enumerate() {
             let unread = members.clone();
             match members.next() {
-                Some((key, value)) if key == &**declared => self.visit(child, value, object),
+                Some((key, value)) if same_text(key, declared) => self.visit(child, value, object),
                 _ => return self.other_members(shape, properties, position, unread, object),
             }
         }

@@ -24,7 +24,8 @@ fn config(settings: &Settings, defaults: &[(&str, &str)]) -> ClientConfig {
     if !given.keys().any(|key| key.starts_with("ssl.ca")) {
         config.set("ssl.ca.location", "probe");
     }
-    for (key, value) in defaults.iter().copied().chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+    let passed = given.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    for (key, value) in defaults.iter().copied().chain(passed.filter(|(key, _)| !super::oidc::PROPERTIES.contains(key)))
     {
         config.set(key, value);
     }
@@ -32,7 +33,7 @@ fn config(settings: &Settings, defaults: &[(&str, &str)]) -> ClientConfig {
     config
 }
 
-pub(super) fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
+pub fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
     let given = &settings.kafka.values;
     if let Some((key, instead)) = RESERVED.iter().find(|(key, _)| given.contains_key(*key)) {
         bail!("the Kafka property `{key}` cannot be set: {instead}");

@@ -4,9 +4,10 @@ mod client;
 mod committer;
 mod consumer;
 mod context;
+mod oidc;
 mod review;
 mod start;
 mod trouble;
 
-pub use client::{create, producer_config};
+pub use client::{consumer_config, create, producer_config};
 pub use consumer::Consuming;

@@ -1,8 +1,10 @@
 //! librdkafka's errors and logs, in plain words, counted, throttled and with secrets removed.
 
+use std::error::Error;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use strum::{EnumIter, IntoStaticStr};
@@ -82,6 +84,10 @@ impl Reporter {
             }
             _ => self.warn(facility, message),
         }
+    }
+
+    pub fn token(&self) -> Result<OAuthToken, Box<dyn Error>> {
+        super::oidc::token(&self.state.settings.kafka)
     }
 
     pub fn warn(&self, kind: &str, message: &str) {

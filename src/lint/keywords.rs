@@ -15,8 +15,10 @@ static PATTERN_FEATURE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[^\\])(?:\\\\)*(?:\\[1-9bBk]|\(\?<?[=!])").expect("a valid pattern"));
 static MONEY: LazyLock<Regex> = LazyLock::new(|| {
     let words = "amount|price|total|subtotal|cost|fee|fees|balance|salary|revenue|tax|payment";
-    Regex::new(&format!(r"(?:^|[_ -]|[a-z])(?i:{words})$|^(?i:{words})_(?i:due|paid|usd|eur|gbp)$"))
-        .expect("a valid pattern")
+    Regex::new(&format!(
+        r"(?:^|[_ -])(?i:{words})$|[a-z](?:Amount|Price|Total|Cost|Fee|Tax)$|^(?i:{words})_(?i:due|paid|usd|eur|gbp)$"
+    ))
+    .expect("a valid pattern")
 });
 
 pub(super) fn check(linter: &mut Linter<'_>, node: &Node<'_>) {

@@ -23,7 +23,7 @@ struct Cohort {
 #[derive(Default)]
 pub struct Backfill {
     cohorts: HashMap<u64, Cohort>,
-    last_minute: i64,
+    last_ms: i64,
 }
 
 impl Backfill {
@@ -31,9 +31,9 @@ impl Backfill {
     pub fn account(&mut self, (sheet, values): (u64, &[u64]), time_ms: Option<i64>) {
         let cohort = self.cohorts.entry(sheet).or_default();
         cohort.accounted.resize(values.len(), 0);
-        if let Some(minute) = time_ms.map(|ms| ms.div_euclid(MINUTE_MS) + 1) {
-            self.last_minute = self.last_minute.max(minute);
-            let rises = cohort.rises.entry(minute).or_default();
+        if let Some(ms) = time_ms {
+            self.last_ms = self.last_ms.max(ms);
+            let rises = cohort.rises.entry(minute_after(ms)).or_default();
             for (at, (now, before)) in
                 values.iter().zip(&cohort.accounted).enumerate().filter(|(_, (now, before))| now != before)
             {
@@ -51,7 +51,7 @@ impl Backfill {
             };
             // Discovered fields that were named only at the end.
             self.account((sheet.id, &sheet.values), Some((last - 1) * MINUTE_MS));
-            let around = |minute: &i64| minute - 1..=self.last_minute.min(minute + LINGER_MINUTES);
+            let around = |minute: &i64| minute - 1..=minute_after(self.last_ms).min(minute + LINGER_MINUTES);
             minutes.insert(sheet.id, self.cohorts[&sheet.id].rises.keys().flat_map(around).collect());
         }
         for (metric, mut all) in by_metric(snapshot) {
@@ -72,12 +72,17 @@ impl Backfill {
                     }
                     let sample = family.next(labels(sheet, series).chain(TARGET))?;
                     set_numbers(sample, metric, &numbers);
-                    // The encoder writes the number as it is, and OpenMetrics reads seconds.
-                    sample.set_timestamp_ms(minute * 60);
+                    // The encoder writes the number as it is, and OpenMetrics reads seconds. The last minute
+                    // may not be over yet.
+                    sample.set_timestamp_ms((minute * 60).min(self.last_ms / 1000 + 1));
                 }
             }
             family.finish()?;
         }
         writeln!(out, "# EOF")
     }
+}
+
+fn minute_after(ms: i64) -> i64 {
+    ms.div_euclid(MINUTE_MS) + 1
 }

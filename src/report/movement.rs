@@ -26,6 +26,10 @@ impl Movement<'_> {
         self.only.is_none_or(|(dimension, value)| &*labels[dimension] == value)
     }
 
+    pub fn rose(&self) -> bool {
+        share(self.trend.since(self.split)) > share(self.trend.until(self.split))
+    }
+
     pub fn place(&self) -> Option<(&'static str, &str)> {
         self.only.map(|(dimension, value)| (COHORT_LABELS[dimension], value))
     }
@@ -50,14 +54,17 @@ pub(super) fn find<'a>(group: &Group<'a>, rate: &Rate<'_>) -> Option<Movement<'a
             };
             let (mut inside, outside) = (part(true), part(false));
             // A cohort that is new has no past of its own, so it is held against everyone's.
-            if inside.until(split).1 < FEWEST_OBSERVATIONS {
+            let is_new = inside.until(split).1 < FEWEST_OBSERVATIONS;
+            if is_new {
                 inside = inherit_past(&inside, &outside, split);
             }
             let strength = score(&inside, split);
-            if strength > best.strength
-                && outside.since(split).1 >= FEWEST_OBSERVATIONS
-                && score(&outside, split) < UNMOVED
-            {
+            let explains = match outside.since(split).1 >= FEWEST_OBSERVATIONS {
+                true => strength > best.strength && score(&outside, split) < UNMOVED,
+                // A rollout that took over all the traffic leaves no others to compare.
+                false => is_new && best.only.is_none(),
+            };
+            if explains {
                 best = Movement { only: Some((dimension, value)), trend: inside, split, strength };
             }
         }

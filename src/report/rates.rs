@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::tally::{Example, Labels, Metric, Series, Sheet, Snapshot, Values};
+use super::exposition::count_and_sum;
+use crate::tally::{EVENTS_TO_RECUR, Example, Labels, Metric, Recent, Series, Sheet, Snapshot, Values};
 
 /// Running totals at each point of the history, then now.
 #[derive(Clone, Default)]
@@ -47,13 +48,20 @@ fn add(sum: &mut Vec<u64>, more: &[u64]) {
     sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RateKind {
+    Fault,
+    /// A null or the like, which may well be right.
+    NoAnswer,
+    Member,
+}
+
 /// Something that happens to some of a group's events or observations.
 pub(super) struct Rate<'a> {
     /// Empty if it is about whole events.
     pub field: &'a str,
     pub what: String,
-    /// Whether each hit is a fault, unlike a null, which may well be right.
-    pub is_fault: bool,
+    pub kind: RateKind,
     pub all: Trend,
     /// In the order of the group's cohorts.
     pub by_cohort: Vec<Trend>,
@@ -77,8 +85,7 @@ impl<'a> Rate<'a> {
         for (value, count) in self.series.iter().filter_map(|(sheet, at)| sheet.notes.unlisted.get(at)).flatten() {
             *events.entry(value).or_default() += count;
         }
-        let mut values: Vec<_> =
-            events.into_iter().filter(|(_, events)| *events >= crate::tally::EVENTS_TO_RECUR).collect();
+        let mut values: Vec<_> = events.into_iter().filter(|(_, events)| *events >= EVENTS_TO_RECUR).collect();
         values.sort_by_key(|(_, events)| std::cmp::Reverse(*events));
         values.truncate(8);
         values
@@ -111,14 +118,16 @@ impl<'a> Group<'a> {
     }
 
     /// The sum of a metric's series whose first label is `label`, or of them all.
-    pub fn count(&self, metric: Metric, label: Option<&str>, since: Option<&Values>) -> u64 {
-        let of_sheet = |sheet: &Sheet| -> u64 {
-            let chosen = sheet.of(metric).filter(|series| label.is_none_or(|label| series.label(0) == label));
-            chosen
-                .map(|series| sheet.values[series.at as usize] - since.map_or(0, |then| then.get(sheet.id, series.at)))
-                .sum()
-        };
-        self.cohorts.iter().map(|(_, sheet)| of_sheet(sheet)).sum()
+    fn numbers(&self, metric: Metric, label: Option<&str>, since: Option<&Values>) -> Vec<u64> {
+        let mut sums = vec![0; metric.width()];
+        for (_, sheet) in &self.cohorts {
+            for series in sheet.of(metric).filter(|series| label.is_none_or(|label| series.label(0) == label)) {
+                for (at, sum) in (series.at..).zip(&mut sums) {
+                    *sum += sheet.values[at as usize] - since.map_or(0, |then| then.get(sheet.id, at));
+                }
+            }
+        }
+        sums
     }
 
     pub fn rates(&self, history: &[Arc<Values>]) -> Vec<Rate<'a>> {
@@ -131,11 +140,11 @@ impl<'a> Group<'a> {
                 if let Some(whole) = part_of(series) {
                     add(wholes[position].entry(whole).or_default(), &totals);
                 }
-                let Some((what, is_fault, whole)) = describe(series) else { continue };
+                let Some((what, kind, whole)) = describe(series) else { continue };
                 let (metric, field) = (series.metric, if series.metric.is_by_field() { series.label(0) } else { "" });
                 let (_, rate) = rates.entry((field, metric, what.clone())).or_insert_with(|| {
                     let by_cohort = vec![Trend::default(); self.cohorts.len()];
-                    (whole, Rate { field, what, is_fault, all: Trend::default(), by_cohort, series: Vec::new() })
+                    (whole, Rate { field, what, kind, all: Trend::default(), by_cohort, series: Vec::new() })
                 });
                 add(&mut rate.by_cohort[position].hits, &totals);
                 rate.series.push((sheet, series.at));
@@ -165,24 +174,26 @@ fn part_of(series: &Series) -> Option<Whole<'_>> {
     }
 }
 
-/// Its name, whether it is a fault, and its denominator. None if it is the ordinary case.
-fn describe(series: &Series) -> Option<(String, bool, Whole<'_>)> {
+/// Its name, its kind and its denominator. None if it is the ordinary case.
+fn describe(series: &Series) -> Option<(String, RateKind, Whole<'_>)> {
+    use RateKind::{Fault, Member, NoAnswer};
     let (first, second) = (series.label(0), series.label(1));
     let observed = (Metric::FieldValues, first, "");
     let words = |label: &str| label.replace('_', " ");
     Some(match (series.metric, second) {
-        (Metric::FailureCauses, _) => (format!("{first} ({})", words(second)), true, EVENTS),
-        (Metric::Repairs, _) => (format!("repair {first}"), true, EVENTS),
-        (Metric::Disagreements, _) => (format!("rejected only by the {first}"), true, EVENTS),
-        (Metric::Anomalies, _) => (words(first), true, EVENTS),
-        (Metric::FieldValues, state) if state != "value" => (state.into(), false, observed),
-        (Metric::EnumOther, "declared") => ("catch-all member".into(), false, observed),
-        (Metric::EnumOther, kind) => (format!("{kind} value"), true, observed),
-        (Metric::Abstentions, kind) => (format!("abstains ({kind})"), false, observed),
-        (Metric::Violations, rule) => (format!("breaks {rule}"), true, observed),
-        (Metric::RepairFields, change) => (format!("{change} by a repair"), change != "fixed", observed),
-        (Metric::Checks, check) if series.label(2) == "fail" => (format!("fails {check}"), true, part_of(series)?),
-        (Metric::Checks, check) if series.label(2) == "error" => (format!("{check} errors"), true, part_of(series)?),
+        (Metric::FailureCauses, _) => (format!("{first} ({})", words(second)), Fault, EVENTS),
+        (Metric::Repairs, _) => (format!("repair {first}"), Fault, EVENTS),
+        (Metric::Disagreements, _) => (format!("rejected only by the {first}"), Fault, EVENTS),
+        (Metric::Anomalies, _) => (words(first), Fault, EVENTS),
+        (Metric::FieldValues, state) if state != "value" => (state.into(), NoAnswer, observed),
+        (Metric::EnumValues, member) => (format!("is {member}"), Member, observed),
+        (Metric::EnumOther, "declared") => ("catch-all member".into(), NoAnswer, observed),
+        (Metric::EnumOther, kind) => (format!("{kind} value"), Fault, observed),
+        (Metric::Abstentions, kind) => (format!("abstains ({kind})"), NoAnswer, observed),
+        (Metric::Violations, rule) => (format!("breaks {rule}"), Fault, observed),
+        (Metric::RepairFields, change) => (format!("{change} by a repair"), Fault, observed),
+        (Metric::Checks, check) if series.label(2) == "fail" => (format!("fails {check}"), Fault, part_of(series)?),
+        (Metric::Checks, check) if series.label(2) == "error" => (format!("{check} errors"), Fault, part_of(series)?),
         _ => return None,
     })
 }
@@ -190,11 +201,13 @@ fn describe(series: &Series) -> Option<(String, bool, Whole<'_>)> {
 /// A group's line in an overview.
 pub(super) struct Overview {
     pub events: u64,
-    /// In the order of [`Overview::COLUMNS`].
-    pub counts: [u64; 8],
+    /// Hits and their denominator, in the order of [`Overview::COLUMNS`].
+    pub counts: [(u64, u64); 8],
     pub has_no_file: bool,
     /// p50, p90 and p99.
     pub tokens: Option<[u64; 3]>,
+    /// The mean share of `max_output_tokens` that was used.
+    pub budget_used: Option<f64>,
 }
 
 impl Overview {
@@ -202,24 +215,32 @@ impl Overview {
         ["valid", "invalid", "malformed", "truncated", "refused", "error", "repaired", "facts fail"];
 
     pub fn new(group: &Group<'_>, since: Option<&Values>) -> Self {
+        let count = |metric, label| group.numbers(metric, label, since)[0];
+        let events = count(Metric::Results, None);
+        let [passed, failed] = ["pass", "fail"].map(|verdict| count(Metric::FactVerdicts, Some(verdict)));
         let counts = Self::COLUMNS.map(|column| match column {
-            "repaired" => group.count(Metric::Repairs, None, since),
-            "facts fail" => group.count(Metric::FactVerdicts, Some("fail"), since),
-            outcome => group.count(Metric::Results, Some(outcome), since),
+            "repaired" => (count(Metric::Repairs, None), events),
+            // Of the events that could be checked, as in the alerts.
+            "facts fail" => (failed, passed + failed),
+            outcome => (count(Metric::Results, Some(outcome)), events),
         });
+        let (budgets, parts) = count_and_sum(&group.numbers(Metric::BudgetRatio, None, since));
         Self {
-            events: group.count(Metric::Results, None, since),
+            events,
             counts,
-            has_no_file: group.count(Metric::MissingSchema, None, since) > 0,
-            tokens: crate::tally::Recent::quantiles(
-                group.cohorts.iter().map(|(_, sheet)| &sheet.recent),
-                [0.5, 0.9, 0.99],
-            ),
+            has_no_file: count(Metric::MissingSchema, None) > 0,
+            tokens: Recent::quantiles(group.cohorts.iter().map(|(_, sheet)| &sheet.recent), [0.5, 0.9, 0.99]),
+            budget_used: Metric::BudgetRatio
+                .buckets()
+                .filter(|_| budgets > 0)
+                .map(|buckets| share((parts, budgets)) / buckets.per_unit),
         }
     }
 
     /// The share of its events that failed, in shape or in fact.
     pub fn trouble(&self) -> f64 {
-        share((self.counts[1..6].iter().sum::<u64>() + self.counts[7], self.events))
+        let failures =
+            Self::COLUMNS.iter().zip(self.counts).filter(|(column, _)| !["valid", "repaired"].contains(column));
+        share((failures.map(|(_, (hits, _))| hits).sum(), self.events))
     }
 }

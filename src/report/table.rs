@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::rates::{Group, Overview, Rate, groups, share};
+use super::rates::{Group, Overview, Rate, RateKind, groups, share};
 use super::{grouped, percent};
 use crate::tally::{Metric, Snapshot};
 use crate::text::printable;
@@ -16,7 +16,7 @@ pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
         groups(snapshot, true).into_iter().map(|group| (Overview::new(&group, None), group)).collect();
     versions.sort_by(|a, b| b.0.trouble().total_cmp(&a.0.trouble()));
     let rows = versions.iter().map(|(overview, group)| {
-        let shares = overview.counts.map(|count| if count == 0 { "-".into() } else { percent(count, overview.events) });
+        let shares = overview.counts.map(|(hits, of)| if hits == 0 { "-".into() } else { percent(hits, of) });
         let p99 = overview.tokens.map_or("-".into(), |[.., p99]| grouped(p99));
         let name = format!("{}{}", name(group), if overview.has_no_file { " *" } else { "" });
         [name, grouped(overview.events)].into_iter().chain(shares).chain([p99]).collect()
@@ -30,8 +30,8 @@ pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let mut rates: Vec<(&Group, Rate)> =
         versions.iter().flat_map(|(_, group)| group.rates(&[]).into_iter().map(move |rate| (group, rate))).collect();
     rates.sort_by(|a, b| share(b.1.all.total()).total_cmp(&share(a.1.all.total())));
-    for (faults, title) in [(true, "failure"), (false, "no answer")] {
-        let chosen: Vec<_> = rates.iter().filter(|(_, rate)| rate.is_fault == faults).collect();
+    for (kind, title) in [(RateKind::Fault, "failure"), (RateKind::NoAnswer, "no answer")] {
+        let chosen: Vec<_> = rates.iter().filter(|(_, rate)| rate.kind == kind).collect();
         let rows = chosen.iter().take(ROWS).map(|(group, rate)| {
             let (hits, of) = rate.all.total();
             vec![

@@ -6,7 +6,7 @@
 use super::OVERFLOW;
 use super::fields::{Array, FieldId, Fields, Object, Properties, ROOT, Shape, State, child_path, item_path};
 use super::vocabulary::Placeholders;
-use crate::json::Json;
+use crate::json::{Json, same_text};
 
 const EVENTS_TO_ADMIT: u32 = 30;
 /// A full tree drops its candidates, but not before they have had the time to recur.
@@ -31,6 +31,8 @@ pub struct Discovery {
     /// Whether a field has been admitted or dropped since this was last cleared.
     pub changed: bool,
     sightings: Vec<Sightings>,
+    /// The objects of the value that was last learned.
+    objects_met: Vec<FieldId>,
     event: u64,
     last_sweep: u64,
     crowded: bool,
@@ -48,6 +50,7 @@ impl Default for Discovery {
             missed: Vec::new(),
             changed: false,
             sightings,
+            objects_met: Vec::new(),
             event: 0,
             last_sweep: 0,
             crowded: false,
@@ -113,7 +116,13 @@ impl Discovery {
 
     /// Adds what is new in an output, so that the ordinary walk can observe it.
     pub fn learn(&mut self, output: Json<'_>) {
+        self.objects_met.clear();
         self.fields.root = self.learn_value(self.fields.root.clone(), output);
+    }
+
+    /// The output that was last learned has been walked, so a key that is learned later was missing from it.
+    pub fn mark_observed(&mut self) {
+        self.objects_met.drain(..).for_each(|field| self.sightings[field as usize].objects += 1);
     }
 
     /// The field at a path that the producer named, where None is an index.
@@ -177,7 +186,7 @@ impl Discovery {
     fn learn_members(&mut self, parent: FieldId, object: usize, value: Json<'_>) {
         for (expected, (key, member)) in value.members().enumerate() {
             let properties = self.properties(object);
-            let in_order = properties.list.get(expected).is_some_and(|(known, _)| **known == *key);
+            let in_order = properties.list.get(expected).is_some_and(|(known, _)| same_text(known, key));
             let position = if in_order { Some(expected) } else { properties.position(key) };
             match position.or_else(|| self.add_property(parent, object, key)) {
                 Some(position) if member.is_object() || member.is_array() => {
@@ -199,7 +208,7 @@ impl Discovery {
                 }
             }
         }
-        self.sightings[parent as usize].objects += 1;
+        self.objects_met.push(parent);
     }
 
     fn add_property(&mut self, parent: FieldId, object: usize, key: &str) -> Option<usize> {

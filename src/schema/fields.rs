@@ -108,9 +108,10 @@ pub struct Enumeration {
 impl Enumeration {
     #[inline]
     pub fn member(&self, value: Json<'_>) -> Option<&Member> {
+        const FEW: usize = 8;
         match value.str() {
-            Some(text) => self.by_text.get(text).map(|index| &self.members[*index]),
-            None => self.members.iter().find(|member| value.equals(&member.value)),
+            Some(text) if self.members.len() > FEW => self.by_text.get(text).map(|index| &self.members[*index]),
+            _ => self.members.iter().find(|member| value.equals(&member.value)),
         }
     }
 

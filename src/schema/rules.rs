@@ -29,15 +29,17 @@ pub struct Rule {
     pub field: FieldId,
     program: Program,
     reads_context: bool,
+    has_map: bool,
 }
 
 impl Rule {
     pub(super) fn compile(name: &str, expression: &str, field: FieldId) -> Result<Self> {
         ensure!(!name.is_empty() && !BUILT_IN_CHECKS.contains(&name), "that name is empty or a built-in check's");
         let program = ENVIRONMENT.compile(expression).map_err(|errors| anyhow!("{errors}"))?;
-        check_names(program.expression(), &mut NAMES.to_vec())?;
+        let mut has_map = false;
+        check_names(program.expression(), &mut NAMES.to_vec(), &mut has_map)?;
         let reads_context = program.references().has_variable("context");
-        Ok(Self { name: name.into(), field, program, reads_context })
+        Ok(Self { name: name.into(), field, program, reads_context, has_map })
     }
 
     /// Such a rule is skipped for an event that has no `context`.
@@ -55,7 +57,8 @@ impl Rule {
 }
 
 /// CEL finds an unknown variable or function only when it runs, which is too late.
-fn check_names<'a>(expression: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<()> {
+fn check_names<'a>(expression: &'a IdedExpr, known: &mut Vec<&'a str>, has_map: &mut bool) -> Result<()> {
+    *has_map |= matches!(expression.expr, Expr::Map(_));
     let outer = known.len();
     let children: Vec<&IdedExpr> = match &expression.expr {
         Expr::Ident(name) => {
@@ -83,7 +86,7 @@ fn check_names<'a>(expression: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result
             .collect(),
         _ => Vec::new(),
     };
-    children.into_iter().try_for_each(|child| check_names(child, known))?;
+    children.into_iter().try_for_each(|child| check_names(child, known, has_map))?;
     known.truncate(outer);
     Ok(())
 }
@@ -110,7 +113,9 @@ fn sum<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Executi
 pub struct RuleScope<'a>(Context<'a, 'a>);
 
 impl<'a> RuleScope<'a> {
-    pub fn new(output: Json<'a>, context: Option<Json<'a>>) -> Self {
+    pub fn new(rules: &[Rule], output: Json<'a>, context: Option<Json<'a>>) -> Self {
+        // A map that a rule writes out equals only another of CEL's own.
+        let value = if rules.iter().any(|rule| rule.has_map) { whole_value } else { value };
         let mut scope = Context::with_env(Arc::clone(&ENVIRONMENT));
         scope.add_variable_as_val("output", value(output));
         if let Some(context) = context {
@@ -134,6 +139,18 @@ fn value<'a>(json: Json<'a>) -> Box<dyn Val + 'a> {
     }
 }
 
+fn whole_value<'a>(json: Json<'a>) -> Box<dyn Val + 'a> {
+    match json.kind() {
+        Kind::Array(items) => Box::new(CelList::from(items.map(whole_value).collect::<Vec<_>>())),
+        Kind::Object(_) => Box::new(map(json, whole_value)),
+        _ => value(json),
+    }
+}
+
+fn map<'a>(object: Json<'a>, value: fn(Json<'a>) -> Box<dyn Val + 'a>) -> CelMap<'a> {
+    CelMap::from(object.members().map(|(key, member)| (key.into(), value(member))).collect::<HashMap<_, _>>())
+}
+
 /// An object whose members become CEL values only when a rule reads them.
 #[derive(Debug)]
 struct LazyObject<'a> {
@@ -143,8 +160,7 @@ struct LazyObject<'a> {
 
 impl<'a> LazyObject<'a> {
     fn whole(&self) -> &CelMap<'a> {
-        let members = || self.json.members().map(|(key, member)| (key.into(), value(member)));
-        self.whole.get_or_init(|| CelMap::from(members().collect::<HashMap<_, _>>()))
+        self.whole.get_or_init(|| map(self.json, value))
     }
 
     fn member(&self, key: &dyn Val) -> Result<Json<'a>, ExecutionError> {

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::metric::Metric;
+use crate::json::same_text;
 
 #[derive(Clone, Debug)]
 pub struct Series {
@@ -56,7 +57,7 @@ impl Counts {
     pub fn find(&self, metric: Metric, labels: &[&str]) -> Option<u32> {
         let is_it = |number: &u32| {
             let series = &self.series[*number as usize];
-            series.metric == metric && series.labels.iter().zip(labels).all(|(own, label)| **own == **label)
+            series.metric == metric && series.labels.iter().zip(labels).all(|(own, label)| same_text(own, label))
         };
         let number = self.index.find(hash(&self.hasher, metric, labels.iter().copied()), is_it)?;
         Some(self.series[*number as usize].at)

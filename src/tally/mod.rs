@@ -19,6 +19,7 @@ use strum::IntoEnumIterator;
 
 use crate::config::Limits;
 use crate::event::{Event, Rejection};
+use crate::json::same_text;
 use crate::judge::{Basis, Verdict};
 use crate::schema::{Catalog, Fields, OVERFLOW, Plan};
 
@@ -105,7 +106,8 @@ impl Tally {
 
     #[inline]
     fn find(&self, labels: [&str; 6]) -> Option<usize> {
-        let is_it = |index: &usize| self.cohorts[*index].labels.iter().zip(labels).all(|(own, label)| **own == *label);
+        let is_it =
+            |index: &usize| self.cohorts[*index].labels.iter().zip(labels).all(|(own, label)| same_text(own, label));
         self.by_labels.find(self.hasher.hash_one(labels), is_it).copied()
     }
 

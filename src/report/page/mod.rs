@@ -5,13 +5,14 @@ mod parts;
 mod runbooks;
 mod schema;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::movement::{self, Movement};
-use super::rates::{Group, Overview, Rate, groups, share};
+use super::rates::{Group, Overview, Rate, RateKind, groups};
 use super::{Health, History, percent};
 use crate::tally::{Snapshot, Values};
 
@@ -64,14 +65,16 @@ impl Status<'_> {
             let rates = group.rates(points).into_iter();
             moved.extend(rates.filter_map(|rate| movement::find(group, &rate).map(|movement| (group, rate, movement))));
         }
-        // An unlisted value also breaks `enum`, and says more.
-        let unlisted: Vec<_> = moved
+        // One card tells each story: an unlisted value also breaks `enum`, and makes the members rarer.
+        let is_echo = |rate: &Rate| rate.kind == RateKind::Member || rate.what == "breaks enum";
+        let told: HashSet<_> = moved
             .iter()
-            .filter(|(_, rate, _)| rate.what == "unlisted value")
+            .filter(|(_, rate, _)| !is_echo(rate))
             .map(|(group, rate, _)| (group.labels(), rate.field))
             .collect();
-        moved
-            .retain(|(group, rate, _)| rate.what != "breaks enum" || !unlisted.contains(&(group.labels(), rate.field)));
+        moved.retain(|(group, rate, movement)| {
+            !is_echo(rate) || (movement.rose() && !told.contains(&(group.labels(), rate.field)))
+        });
         moved.sort_by(|a, b| b.2.strength.total_cmp(&a.2.strength));
         html! {
             section #moved {
@@ -94,7 +97,7 @@ impl Status<'_> {
                 p.quiet { (parts::schema_link(group.labels())) " " (group.labels()[4]) }
                 h3 { @if !rate.field.is_empty() { code { (rate.field) } " " } (rate.what) }
                 p.change {
-                    span { (percent(before.0, before.1)) " → " strong.up[share(after) > share(before)] { (percent(after.0, after.1)) } }
+                    span { (percent(before.0, before.1)) " → " strong.up[movement.rose()] { (percent(after.0, after.1)) } }
                     (parts::sparkline(&movement.trend))
                 }
                 p {
@@ -121,9 +124,7 @@ impl Status<'_> {
                 @if rows.is_empty() { p.quiet { "No events yet." } } @else {
                     .scroll { table {
                         tr {
-                            th { "schema" } th { "version" } th.n { "events" }
-                            @for column in Overview::COLUMNS { th.n { (column) } }
-                            th.n { "tokens p50 / p90 / p99" }
+                            th { "schema" } th { "version" } (parts::overview_headers())
                         }
                         @for (overview, group) in &rows {
                             @let labels = group.labels();

@@ -22,15 +22,24 @@ pub(super) fn schema_link(labels: &Labels) -> Markup {
     html! { a href={ "?schema=" (query) } { (labels[0]) } }
 }
 
+pub(super) fn overview_headers() -> Markup {
+    html! {
+        th.n { "events" }
+        @for column in Overview::COLUMNS { th.n { (column) } }
+        th.n { "tokens p50 / p90 / p99" } th.n { "budget used" }
+    }
+}
+
 pub(super) fn overview_cells(overview: &Overview) -> Markup {
     html! {
         td.n { (grouped(overview.events)) }
-        @for (column, count) in overview.counts.into_iter().enumerate() {
-            td.n.up[column > 0 && share((count, overview.events)) >= NOTABLE].quiet[count == 0] {
-                @if count == 0 { "–" } @else { (percent(count, overview.events)) }
+        @for (column, (hits, of)) in overview.counts.into_iter().enumerate() {
+            td.n.up[column > 0 && share((hits, of)) >= NOTABLE].quiet[hits == 0] {
+                @if hits == 0 { "–" } @else { (percent(hits, of)) }
             }
         }
         td.n { (overview.tokens.map_or("–".into(), |tokens| tokens.map(grouped).join(" / "))) }
+        td.n { (overview.budget_used.map_or("–".into(), |share| format!("{:.0}%", 100.0 * share))) }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use maud::{Markup, html};
 
 use super::{Status, parts};
-use crate::report::rates::{Group, Overview, Rate, share};
+use crate::report::rates::{Group, Overview, Rate, RateKind, share};
 use crate::report::{grouped, percent};
 use crate::tally::{Metric, Values};
 
@@ -15,7 +15,9 @@ const ROWS: usize = 300;
 pub(super) fn detail(status: &Status<'_>, group: &Group<'_>, points: &[Arc<Values>]) -> Markup {
     let mut rates = group.rates(points);
     rates.sort_by(|a, b| share(b.all.since(0)).total_cmp(&share(a.all.since(0))));
-    let (faults, unanswered): (Vec<&Rate>, Vec<&Rate>) = rates.iter().partition(|rate| rate.is_fault);
+    let [faults, unanswered, mut members] = [RateKind::Fault, RateKind::NoAnswer, RateKind::Member]
+        .map(|kind| rates.iter().filter(|rate| rate.kind == kind).collect::<Vec<&Rate>>());
+    members.sort_by_key(|rate| rate.field);
     let mut answered: BTreeSet<&str> = group
         .cohorts
         .iter()
@@ -30,6 +32,7 @@ pub(super) fn detail(status: &Status<'_>, group: &Group<'_>, points: &[Arc<Value
             (cohorts(group, points))
             (table(status, "Failures", &faults))
             (table(status, "Fields without an answer", &unanswered))
+            (table(status, "Enum members", &members))
             @if !answered.is_empty() {
                 p.quiet { "Always had a value: " @for field in answered.iter().take(ROWS) { code { (field) } " " } }
             }
@@ -43,9 +46,7 @@ fn cohorts(group: &Group<'_>, points: &[Arc<Values>]) -> Markup {
     html! {
         .scroll { table {
             tr {
-                th { "model" } th { "prompt" } th { "segment" } th.n { "events" }
-                @for column in Overview::COLUMNS { th.n { (column) } }
-                th.n { "tokens p50 / p90 / p99" }
+                th { "model" } th { "prompt" } th { "segment" } (parts::overview_headers())
             }
             @for cohort @ (labels, _) in cohorts {
                 tr {

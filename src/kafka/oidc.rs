@@ -1,0 +1,71 @@
+//! Tokens for SASL OAUTHBEARER, by OAuth's client credentials grant.
+//!
+//! librdkafka can fetch them only when it is built against a system libcurl, so its properties are honoured here.
+
+use std::error::Error;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use curl::easy::Easy;
+use rdkafka::client::OAuthToken;
+use serde::Deserialize;
+
+use crate::config::KafkaProperties;
+use crate::state::unix_now;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
+
+/// The properties that are read here, and kept from librdkafka.
+pub(super) const PROPERTIES: [&str; 6] = [
+    "sasl.oauthbearer.token.endpoint.url",
+    "sasl.oauthbearer.client.id",
+    "sasl.oauthbearer.client.secret",
+    "sasl.oauthbearer.scope",
+    "https.ca.location",
+    "sasl.oauthbearer.method",
+];
+
+#[derive(Deserialize)]
+struct Grant {
+    access_token: String,
+    expires_in: Option<f64>,
+}
+
+pub(super) fn token(properties: &KafkaProperties) -> Result<OAuthToken, Box<dyn Error>> {
+    fetch(properties).map_err(|error| format!("{error:#}").into())
+}
+
+fn fetch(properties: &KafkaProperties) -> Result<OAuthToken> {
+    let [url, id, secret, scope, authorities, _] =
+        PROPERTIES.map(|key| properties.values.get(key).with_context(|| format!("`{key}` is not set")));
+    let id = id?;
+    let mut form = form_urlencoded::Serializer::new(String::new());
+    form.append_pair("grant_type", "client_credentials").extend_pairs(scope.ok().map(|scope| ("scope", scope)));
+
+    let mut request = Easy::new();
+    request.url(url?)?;
+    request.username(id)?;
+    request.password(secret?)?;
+    request.post_fields_copy(form.finish().as_bytes())?;
+    request.timeout(TIMEOUT)?;
+    if let Ok(file) = authorities {
+        request.cainfo(file)?;
+    }
+    let mut body = Vec::new();
+    let mut transfer = request.transfer();
+    transfer.write_function(|data| {
+        body.extend_from_slice(data);
+        Ok(if body.len() <= MAX_RESPONSE_BYTES { data.len() } else { 0 })
+    })?;
+    transfer.perform().context("cannot reach the token endpoint")?;
+    drop(transfer);
+
+    let status = request.response_code()?;
+    ensure!(status == 200, "the token endpoint answered with status {status}");
+    // The parser's error could quote the token.
+    let grant: Grant = serde_json::from_slice(&body).ok().context("the token endpoint gave no `access_token`")?;
+    // A token that does not say how long it lasts is fetched again soon.
+    let expiry = unix_now() + grant.expires_in.unwrap_or(300.0);
+    Ok(OAuthToken { token: grant.access_token, principal_name: id.clone(), lifetime_ms: (expiry * 1e3) as i64 })
+}

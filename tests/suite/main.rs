@@ -1,0 +1,18 @@
+//! Tests that need nothing but Cargo. Those on real Kafka and Prometheus are in tests/stack.
+
+mod checks;
+mod commands;
+mod configuration;
+mod daemon;
+mod fields;
+mod files;
+mod limits;
+mod lint;
+mod outcomes;
+mod producer_errors;
+mod properties;
+mod providers;
+mod references;
+mod schemas;
+mod simulation;
+mod support;

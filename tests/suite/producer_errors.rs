@@ -1,0 +1,63 @@
+//! The errors of Pydantic, Zod and Ajv, as violations by field.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, object};
+
+fn folder() -> Folder {
+    let pet = |kind: &str, sound: &str| object(json!({ "kind": { "const": kind }, sound: {} }));
+    let items = json!({ "type": "array", "items": object(json!({ "sku": { "type": "string" } })) });
+    Folder::with(object(
+        json!({ "n": {}, "items": items, "pet": { "anyOf": [pet("cat", "purrs"), pet("dog", "barks")] } }),
+    ))
+}
+
+fn violations(folder: &Folder, output: Value, errors: Value) -> String {
+    folder.scan(&[json!({ "output": output, "errors": errors })]).list("field_violations")
+}
+
+#[test]
+fn each_library_is_read_under_json_schemas_keywords() {
+    let expected = "$ additionalProperties=1, items[].sku pattern=1, n required=1";
+    for errors in [
+        json!([{ "type": "missing", "loc": ["n"] }, { "type": "string_pattern_mismatch", "loc": ["items", 0, "sku"] }, { "type": "extra_forbidden", "loc": ["secret"] }]),
+        json!([{ "code": "invalid_type", "received": "undefined", "path": ["n"] }, { "code": "invalid_string", "validation": "regex", "path": ["items", 0, "sku"] }, { "code": "unrecognized_keys", "keys": ["secret"], "path": [] }]),
+        json!([{ "code": "invalid_type", "message": "Invalid input: expected number, received undefined", "path": ["n"] }, { "code": "invalid_format", "format": "regex", "path": ["items", 0, "sku"] }, { "code": "unrecognized_keys", "path": [] }]),
+        json!([{ "keyword": "required", "instancePath": "", "params": { "missingProperty": "n" } }, { "keyword": "pattern", "instancePath": "/items/0/sku" }, { "keyword": "additionalProperties", "instancePath": "" }]),
+    ] {
+        assert_eq!(
+            violations(&folder(), json!({ "items": [{ "sku": "x" }], "secret": 1 }), errors.clone()),
+            expected,
+            "{errors}"
+        );
+        assert_eq!(violations(&folder(), Value::Null, errors.clone()), expected, "withheld: {errors}");
+        assert_eq!(violations(&Folder::new(), Value::Null, errors.clone()), expected, "no schema: {errors}");
+    }
+}
+
+#[test]
+fn what_the_schema_also_found_is_counted_once() {
+    let errors =
+        json!([{ "type": "string_type", "loc": ["items", 0, "sku"] }, { "type": "value_error", "loc": ["n"] }]);
+    assert_eq!(
+        violations(&folder(), json!({ "n": 1, "items": [{ "sku": 1 }] }), errors),
+        "items[].sku type=1, n custom=1"
+    );
+}
+
+#[test]
+fn pydantics_branch_names_and_untaken_branches_are_no_fields() {
+    let errors = json!([
+        { "type": "literal_error", "loc": ["pet", "Cat", "kind"] },
+        { "type": "missing", "loc": ["pet", "Cat", "purrs"] },
+        { "type": "greater_than", "loc": ["pet", "Dog", "barks"] },
+        { "type": "int_type", "loc": ["n", "int"] },
+        { "type": "string_too_short", "loc": ["n", "constrained-str"] },
+    ]);
+    let output = json!({ "n": "x", "pet": { "kind": "dog", "barks": -1 } });
+    for (folder, output) in
+        [(folder(), output.clone()), (folder(), Value::Null), (Folder::new(), output), (Folder::new(), Value::Null)]
+    {
+        assert_eq!(violations(&folder, output, errors.clone()), "n minLength=1, pet.barks exclusiveMinimum=1");
+    }
+}

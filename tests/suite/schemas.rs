@@ -1,0 +1,123 @@
+//! Schema files as people and their tools write them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, object};
+
+fn fields(folder: &Folder) -> crate::support::Ran {
+    folder.run("fields --schemas schemas")
+}
+
+#[test]
+fn every_wrapper_is_taken_off() {
+    let schema = object(json!({ "name": { "type": "string" }, "schema": { "type": "integer" } }));
+    for wrapped in [
+        schema.clone(),
+        json!({ "name": "n", "strict": true, "schema": schema }),
+        json!({ "type": "json_schema", "json_schema": { "name": "n", "schema": schema } }),
+        json!({ "type": "function", "function": { "name": "n", "parameters": schema } }),
+        json!([{ "name": "n", "input_schema": schema }]),
+        json!({ "toolSpec": { "name": "n", "inputSchema": { "json": schema } } }),
+        json!({ "type": "json_schema", "structure": { "jsonSchema": { "schema": schema.to_string() } } }),
+    ] {
+        assert_eq!(fields(&Folder::with(wrapped)).ok(), "s/1 $: object\ns/1 name: string\ns/1 schema: integer\n");
+    }
+}
+
+#[test]
+fn dialects_mean_what_their_authors_meant() {
+    for (property, good, bad) in [
+        (json!({ "type": "STRING", "nullable": true, "enum": ["a"] }), json!(null), json!("b")),
+        (json!({ "type": ["string", "null"], "enum": ["a"] }), json!(null), json!("b")),
+        (json!({ "nullable": true, "allOf": [{ "type": "string" }] }), json!(null), json!(1)),
+        (json!({ "type": 3 }), json!(1), json!("1")),
+        (json!({ "any_of": [{ "type": "INTEGER" }], "description": null }), json!(1), json!("1")),
+        (
+            json!({ "type": "array", "items": [{ "type": "string" }], "additionalItems": false }),
+            json!(["a"]),
+            json!(["a", "b"]),
+        ),
+        (json!({ "minimum": 1, "exclusiveMinimum": true }), json!(2), json!(1)),
+        (json!({ "format": "date" }), json!("2026-02-28"), json!("2026-02-30")),
+        (json!({ "pattern": "^(?!^[-+.]*$)[0-9.]*$" }), json!("1.5"), json!(".")),
+        (json!({ "dependencies": { "a": ["b"] } }), json!({ "a": 1, "b": 1 }), json!({ "a": 1 })),
+    ] {
+        Folder::with(object(json!({ "f": property }))).assert_outcomes(&[
+            ("valid", json!({ "output": { "f": good } })),
+            ("invalid schema", json!({ "output": { "f": bad } })),
+        ]);
+    }
+}
+
+#[test]
+fn a_schemas_checks_can_turn_formats_off() {
+    let folder = Folder::with(object(json!({ "f": { "format": "date" } }))).checks("assert_formats = false");
+    folder.assert_outcomes(&[("valid", json!({ "output": { "f": "soon" } }))]);
+}
+
+#[test]
+fn a_broken_schema_is_refused_with_its_file_and_pointer() {
+    let in_definition =
+        json!({ "properties": { "a": { "$ref": "#/definitions/A" } }, "definitions": { "A": { "minLength": -1 } } });
+    for (schema, cause) in [
+        (json!({ "schema": object(json!({ "a": { "type": "text" } })) }), "1.json#/schema/properties/a/type"),
+        (in_definition, "1.json#/definitions/A/minLength"),
+        (object(json!({ "a": { "pattern": "(" } })), "1.json#/properties/a/pattern"),
+        (object(json!({ "a": { "$ref": "#/$defs/gone" } })), "1.json#/properties/a/$ref: `#/$defs/gone` names nothing"),
+        (json!({ "my_wrapper": object(json!({})) }), "it would accept everything"),
+        (json!({ "$ref": "#/$defs/a", "$defs": { "a": {} } }), "it would accept everything"),
+        (json!({ "$ref": "#" }), "leads back to itself"),
+    ] {
+        fields(&Folder::with(schema)).refused(&["schemas/s/1.json", cause]);
+    }
+    fields(&Folder::new().file("schemas/s/1.json", "{\n,")).refused(&["1.json: not valid JSON", "line 2"]);
+    fields(&Folder::new().file("schemas/s.json", "{}")).refused(&["belongs at schemas/<schema>/<version>.json"]);
+}
+
+#[test]
+fn a_ref_may_name_a_file_under_the_directory_and_nothing_else() {
+    let referring = |reference: &str| {
+        let shared = json!({ "$defs": { "id": { "type": "string" } } }).to_string();
+        Folder::with(object(json!({ "a": { "$ref": reference } })))
+            .file("schemas/common/types.json", &shared)
+            .file("outside.json", &shared)
+    };
+    assert_eq!(fields(&referring("../common/types.json#/$defs/id")).ok(), "s/1 $: object\ns/1 a: string\n");
+    for outside in ["../../outside.json#/$defs/id", "https://example.invalid/types.json"] {
+        fields(&referring(outside)).refused(&["is no file under schemas"]);
+    }
+}
+
+#[test]
+fn refs_that_expand_exponentially_are_refused() {
+    let doubling = |twice: fn(Value) -> Value| {
+        let mut definitions: Value =
+            (0..60).map(|n| (format!("d{n}"), twice(json!({ "$ref": format!("#/$defs/d{}", n + 1) })))).collect();
+        definitions["d60"] = json!({ "type": "string" });
+        Folder::with(json!({ "$ref": "#/$defs/d0", "$defs": definitions }))
+    };
+    fields(&doubling(|next| object(json!({ "a": next, "b": next })))).refused(&["expand to more than"]);
+    fields(&doubling(|next| json!({ "allOf": [next, next] }))).refused(&["expand to more than"]);
+}
+
+#[test]
+fn a_deep_failure_in_a_recursive_union_is_judged() {
+    let operation = |name: &str| object(json!({ "op": { "const": name }, "of": { "$ref": "#" } }));
+    let folder = Folder::with(json!({ "anyOf": [operation("a"), operation("b"), operation("c")] }));
+    let nested = |leaf: Value| (0..100).fold(leaf, |inner, _| json!({ "of": inner, "op": "c" }));
+    folder.assert_outcomes(&[
+        ("valid", json!({ "output": nested(json!({})) })),
+        ("invalid schema", json!({ "output": nested(json!(1)) })),
+    ]);
+}
+
+#[test]
+fn the_fields_snapshot_ignores_order_and_shows_a_new_member() {
+    let snapshot = |properties| fields(&Folder::with(object(properties))).ok();
+    let before = snapshot(json!({ "b": { "enum": ["y", "x"] }, "a": { "type": ["string", "null"] } }));
+    assert_eq!(before, "s/1 $: object\ns/1 a: null|string\ns/1 b: any\ns/1 b = x\ns/1 b = y\n");
+    assert_eq!(
+        snapshot(json!({ "a": { "type": ["null", "string"] }, "b": { "enum": ["x", "y", "z"] } })),
+        before + "s/1 b = z\n"
+    );
+}
