@@ -44,8 +44,7 @@ fn floor(brokers: &str, topic: &str, count: u64) -> Result<()> {
 
 /// 100 cohorts of 500 fields, each in two states.
 fn scrape() -> Result<()> {
-    let names: Vec<String> = (0..500).map(|number| format!("section.field_{number}")).collect();
-    let keys = || names.iter().map(|name| name.replace('.', "_"));
+    let keys = || (0..500).map(|number| format!("section_field_{number}"));
     let schema = json!({ "properties": keys().map(|key| (key, json!({}))).collect::<Value>() });
     let mut catalog = Catalog::default();
     catalog.insert("wide", "1", Plan::compile(&Source::new(schema, Path::new(""), Path::new("")), &Checks::default())?);
@@ -67,7 +66,7 @@ fn scrape() -> Result<()> {
         text.clear();
         Ok(TextEncoder.encode(&families, &mut text)?)
     })?;
-    let pause = median_ms(|| Ok(drop(std::hint::black_box(pipeline.tally.snapshot(Detail::Quantiles)))))?;
+    let pause = median_ms(|| Ok(pipeline.tally.snapshot(Detail::Quantiles)))?;
     let mut serve = |out: &mut dyn Write| {
         let mut snapshot = pipeline.tally.snapshot(Detail::Quantiles);
         snapshot.rewind(&snapshot.values());
@@ -86,10 +85,10 @@ fn scrape() -> Result<()> {
     Ok(())
 }
 
-fn median_ms(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+fn median_ms<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
     let timed = |_| {
         let start = Instant::now();
-        work().map(|()| start.elapsed())
+        std::hint::black_box(work()).map(|_| start.elapsed())
     };
     let mut times = (0..9).map(timed).collect::<Result<Vec<Duration>>>()?;
     times.sort();

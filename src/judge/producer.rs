@@ -1,5 +1,7 @@
 //! The producer's own validation errors, as violations by field.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::Basis;
 use super::verdict::Violation;
 use super::violations::{Place, violation};
@@ -87,29 +89,29 @@ fn looks_like_a_type(name: &str) -> bool {
     TYPES.contains(&name) || name.contains(['[', '-']) || name.starts_with(char::is_uppercase)
 }
 
-/// Pydantic reports every branch of a failed union. The one with the right tag and type, and fewest errors, was meant.
+/// How badly a value fits one branch of a union, with the gravest sign first.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Misfit {
+    other_type: bool,
+    other_tag: bool,
+    errors: usize,
+}
+
+/// Pydantic reports every branch of a failed union. The one that fits best was meant.
 fn keep_taken_branches(errors: &mut Vec<Located<'_>>) {
     for level in 0..errors.iter().map(|error| error.branches.len()).max().unwrap_or(0) {
-        let mut misfits = std::collections::HashMap::new();
-        for (order, error) in errors.iter().enumerate() {
+        let mut unions: HashMap<Vec<&Step>, BTreeMap<&str, Misfit>> = HashMap::new();
+        for error in errors.iter() {
             let Some((depth, name)) = error.branches.get(level).copied() else { continue };
-            let branches: &mut Vec<(&str, (bool, bool, usize, usize))> =
-                misfits.entry(error.steps[..depth].to_vec()).or_default();
-            if branches.iter().all(|(known, _)| *known != name) {
-                branches.push((name, (false, false, 0, order)));
-            }
-            for (_, (other_type, other_tag, count, _)) in branches.iter_mut().filter(|(known, _)| *known == name) {
-                *other_type |= error.rule == "type" && error.steps.len() == depth;
-                *other_tag |= error.rule == "enum" && error.steps.len() <= depth + 1;
-                *count += 1;
-            }
+            let misfit = unions.entry(error.steps[..depth].to_vec()).or_default().entry(name).or_default();
+            misfit.other_type |= error.rule == "type" && error.steps.len() == depth;
+            misfit.other_tag |= error.rule == "enum" && error.steps.len() <= depth + 1;
+            misfit.errors += 1;
         }
         errors.retain(|error| {
             error.branches.get(level).is_none_or(|(depth, name)| {
-                misfits[&error.steps[..*depth]]
-                    .iter()
-                    .min_by_key(|(_, misfit)| *misfit)
-                    .is_some_and(|(best, _)| best == name)
+                let best = unions[&error.steps[..*depth]].iter().min_by_key(|(_, misfit)| *misfit);
+                best.is_some_and(|(best, _)| best == name)
             })
         });
     }

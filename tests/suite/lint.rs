@@ -140,8 +140,8 @@ fn limits() {
     let long = |characters| json!({ "const": "x".repeat(characters) });
     let large_enum = |characters| json!({ "enum": (0..250).map(Value::from).chain(["x".repeat(characters).into()]).collect::<Value>() });
     let unions = |count| strict(named(count, &json!({ "type": ["string", "null"] })));
-    let cases: [(&str, &dyn Fn(usize) -> Value, usize, &str, &str); 9] = [
-        ("properties", &properties, 100, ".....", ".w..."),
+    let cases = [
+        ("properties", &properties as &dyn Fn(usize) -> Value, 100, ".....", ".w..."),
         ("properties", &properties, 5000, ".w...", "Ew..."),
         ("depth", &depth, 5, ".....", ".w..."),
         ("depth", &depth, 10, ".w...", "Ew..."),
