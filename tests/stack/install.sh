@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install what the full-stack tests need, on Debian or Ubuntu. Running it again does only what is missing.
+# Install what the full-stack tests need, on Debian. Running it again does only what is missing.
 #
 #   tests/stack/install.sh
 #   ~/.cache/driftwatch-stack/venv/bin/pytest tests/stack
@@ -24,6 +24,7 @@ install_system_packages() {
         [chromium]=chromium
         [java]=openjdk-17-jre-headless
         [mvn]=maven
+        [npm]=npm
         [openssl]=openssl
         [prometheus]=prometheus
         [shellcheck]=shellcheck

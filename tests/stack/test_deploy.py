@@ -165,6 +165,26 @@ def test_a_terminating_pod_gets_its_last_scrape(resources):
     assert_time_to_drain(config, endpoint["interval"], pod["spec"]["terminationGracePeriodSeconds"])
 
 
+def test_a_schema_mounted_from_a_config_map_reloads(kafka, stack, tmp_path: Path):
+    mount = tmp_path / "schemas/ticket"
+
+    def publish(*versions: int) -> None:
+        """As the kubelet does: a new hidden directory, one link swapped, then a link for each new key."""
+        revision = mount / f"..revision_{len(versions)}"
+        revision.mkdir(parents=True)
+        for version in versions:
+            shutil.copy(DEPLOY / "kubernetes/example/schemas/ticket/1.json", revision / f"{version}.json")
+        (mount / "..data_tmp").symlink_to(revision.name)
+        (mount / "..data_tmp").rename(mount / "..data")
+        (mount / f"{versions[-1]}.json").symlink_to(f"..data/{versions[-1]}.json")
+
+    publish(1)
+    daemon = stack.daemon(kafka.topic(), "--schemas", mount.parent)
+    wait.until_equal(lambda: daemon.value("driftwatch_schemas_loaded"), 1, "the schemas loaded")
+    publish(1, 2)
+    wait.until_equal(lambda: daemon.value("driftwatch_schemas_loaded"), 2, "the schemas loaded")
+
+
 @pytest.mark.parametrize("config", ["kubernetes/base/driftwatch.toml", "systemd/driftwatch.toml"])
 def test_the_other_configurations_run(kafka, stack, config):
     topic = kafka.topic()

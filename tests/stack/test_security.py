@@ -120,7 +120,7 @@ def test_sasl_connects_with_a_password_from_a_file(secured, stack, tmp_path: Pat
     assert_consumes(secured.consume(stack, "SASL_SSL", {"sasl.mechanism": mechanism}, env))
 
 
-def test_oidc_connects(secured, stack):
+def consume_with_oidc(secured: Secured, stack: Stack, secret: str) -> Daemon:
     provider = stack.enter_context(HTTPServer((net.HOST, 0), TokenEndpoint))
     threading.Thread(target=provider.serve_forever, daemon=True).start()
     stack.callback(provider.shutdown)
@@ -128,10 +128,18 @@ def test_oidc_connects(secured, stack):
         "sasl.mechanism": "OAUTHBEARER",
         "sasl.oauthbearer.method": "oidc",
         "sasl.oauthbearer.client.id": USER,
-        "sasl.oauthbearer.client.secret": PASSWORD,
+        "sasl.oauthbearer.client.secret": secret,
         "sasl.oauthbearer.token.endpoint.url": f"http://{net.HOST}:{provider.server_port}/token",
     }
-    assert_consumes(secured.consume(stack, "SASL_SSL", properties, {"no_proxy": net.HOST}))
+    return secured.consume(stack, "SASL_SSL", properties, {"no_proxy": net.HOST})
+
+
+def test_oidc_connects(secured, stack):
+    assert_consumes(consume_with_oidc(secured, stack, PASSWORD))
+
+
+def test_a_wrong_oidc_secret_is_named(secured, stack):
+    assert_refused(consume_with_oidc(secured, stack, WRONG_PASSWORD), "authentication", "authentication failed")
 
 
 def test_mutual_tls_connects(secured, stack):
