@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 use simd_json::{Node, StaticNode};
 
 pub use parser::{Document, MAX_DEPTH, ParseError, Parser};
-pub use validation::{Tape, Validator};
+pub use validation::{Tape, Validator, errors};
 
 /// One value: its node on the parser's tape, followed by its descendants.
 #[derive(Clone, Copy, Debug)]
@@ -144,12 +144,6 @@ impl<'a> Json<'a> {
     /// This value and all that it holds, keys included.
     pub fn descendants(self) -> impl Iterator<Item = Json<'a>> {
         (0..self.0.len()).map(move |at| Json(&self.0[at..at + span(&self.0[at])]))
-    }
-
-    /// How many objects deep it goes.
-    pub fn object_depth(self) -> usize {
-        let children = self.items().chain(self.members().map(|(_, value)| value));
-        usize::from(self.is_object()) + children.map(Json::object_depth).max().unwrap_or(0)
     }
 
     pub fn to_value(self) -> Value {

@@ -1,9 +1,10 @@
 //! Lets the `jsonschema` crate validate a [`Json`] where it lies.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use jsonschema::JsonType;
 use jsonschema::json::{self as validated, NodeIdentity};
+use jsonschema::{JsonType, ValidationError};
 use jsonschema_value::LazyInstance;
 use serde_json::{Number, Value};
 
@@ -12,6 +13,43 @@ use super::{Items, Json, Kind, Members, Text, same_text};
 pub struct Tape;
 
 pub type Validator = jsonschema::Validator<Tape>;
+
+/// The validator gathers every error before it gives one, and tries every branch of every failed union. So once it has
+/// made this many, the value looks empty to it. That bounds its time and memory.
+const MAX_ERRORS: u32 = 50_000;
+
+thread_local! {
+    static ERRORS_MADE: Cell<u32> = const { Cell::new(0) };
+}
+
+#[inline(always)]
+fn may_go_on() -> bool {
+    ERRORS_MADE.get() <= MAX_ERRORS
+}
+
+/// The errors that were found within the limit, and the one at which it was passed.
+pub fn errors<'a>(
+    validator: &'a Validator,
+    value: Json<'a>,
+) -> (Vec<ValidationError<'a>>, Option<ValidationError<'a>>) {
+    ERRORS_MADE.set(0);
+    let mut errors = validator.iter_errors(value).peekable();
+    ERRORS_MADE.set(0);
+    let within = std::iter::from_fn(|| errors.next_if(|error| error.instance().as_bool() != Some(false))).collect();
+    (within, errors.next())
+}
+
+/// Items or members that end early once there are too many errors.
+pub struct Bounded<I>(I);
+
+impl<I: Iterator> Iterator for Bounded<I> {
+    type Item = I::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<I::Item> {
+        if may_go_on() { self.0.next() } else { None }
+    }
+}
 
 impl validated::Json for Tape {
     type Node<'a> = Json<'a>;
@@ -88,9 +126,12 @@ impl<'a> validated::Node<'a, Tape> for Json<'a> {
         Cow::Owned(Json::to_value(*self))
     }
 
-    /// An error keeps only whether its value was null: a copy would be slow, and is document content.
+    /// A copy of the value would be slow, and is document content. So an error holds false if it is past the limit,
+    /// else null for a null, else true.
     fn lazy_value(&self) -> LazyInstance<'a> {
-        LazyInstance::Ready(Cow::Owned(if Json::is_null(*self) { Value::Null } else { Value::Bool(true) }))
+        ERRORS_MADE.set(ERRORS_MADE.get() + 1);
+        let stand_in = if may_go_on() && Json::is_null(*self) { Value::Null } else { Value::Bool(may_go_on()) };
+        LazyInstance::Ready(Cow::Owned(stand_in))
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
@@ -101,7 +142,7 @@ impl<'a> validated::Node<'a, Tape> for Json<'a> {
 impl<'a> validated::Object<'a, Tape> for Json<'a> {
     type Node = Self;
     type MemberName = &'a str;
-    type MembersIter = Members<'a>;
+    type MembersIter = Bounded<Members<'a>>;
 
     #[inline]
     fn len(&self) -> usize {
@@ -111,18 +152,18 @@ impl<'a> validated::Object<'a, Tape> for Json<'a> {
     /// The first of a repeated key will do: the judge removes repeats before it validates.
     #[inline]
     fn get(&self, key: &Box<str>) -> Option<Self> {
-        Json::members(*self).find(|(name, _)| same_text(name, key)).map(|(_, value)| value)
+        Bounded(Json::members(*self)).find(|(name, _)| same_text(name, key)).map(|(_, value)| value)
     }
 
     #[inline]
-    fn members(&self) -> Members<'a> {
-        Json::members(*self)
+    fn members(&self) -> Self::MembersIter {
+        Bounded(Json::members(*self))
     }
 }
 
 impl<'a> validated::Array<'a, Tape> for Json<'a> {
     type Node = Self;
-    type ElementsIter = Items<'a>;
+    type ElementsIter = Bounded<Items<'a>>;
 
     #[inline]
     fn len(&self) -> usize {
@@ -130,7 +171,7 @@ impl<'a> validated::Array<'a, Tape> for Json<'a> {
     }
 
     #[inline]
-    fn elements(&self) -> Items<'a> {
-        self.items()
+    fn elements(&self) -> Self::ElementsIter {
+        Bounded(self.items())
     }
 }

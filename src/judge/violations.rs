@@ -4,27 +4,23 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as ErrorKind;
 
 use super::verdict::Violation;
-use crate::json::{Json, pointer_steps};
+use crate::json::{self, Json, pointer_steps};
 use crate::schema::{Fields, Plan, ROOT, Shape};
 
-/// Explaining a failed union tries every branch at every level. Past this many tries the root takes the blame.
-const MAX_BRANCH_TRIES: f64 = 20_000.0;
-
 pub(super) fn find(plan: &Plan, output: Json<'_>) -> Vec<Violation> {
-    let mut found = Vec::new();
     if plan.validator.is_valid(output) {
-        return found;
+        return Vec::new();
     }
-    let branches = plan.fields.recursive_branches as f64;
-    if branches < 2.0 || branches.powi(output.object_depth() as i32) <= MAX_BRANCH_TRIES {
-        let mut explainer =
-            Explainer { root: Place::root(&plan.fields, Some(output)), found: &mut found, cursors: Vec::new() };
-        plan.validator.iter_errors(output).for_each(|error| explainer.explain(&error));
+    let (errors, cut_short) = json::errors(&plan.validator, output);
+    let mut explainer =
+        Explainer { root: Place::root(&plan.fields, Some(output)), found: Vec::new(), cursors: Vec::new() };
+    errors.iter().for_each(|error| explainer.explain(error));
+    if explainer.found.is_empty() {
+        // Only a union has so many errors inside one.
+        let field = cut_short.map_or(ROOT, |union| explainer.locate(&union).0.shape.field);
+        explainer.found.push(violation(field, "anyOf", false));
     }
-    if found.is_empty() {
-        found.push(violation(ROOT, "anyOf", false));
-    }
-    found
+    explainer.found
 }
 
 pub(super) fn violation(field: u32, rule: &'static str, has_value: bool) -> Violation {
@@ -62,9 +58,9 @@ impl<'p, 'a> Place<'p, 'a> {
     }
 }
 
-struct Explainer<'e, 'p, 'a> {
+struct Explainer<'p, 'a> {
     root: Place<'p, 'a>,
-    found: &'e mut Vec<Violation>,
+    found: Vec<Violation>,
     /// The last path and its places. Errors come in document order, so a long array is read once, not once for each.
     cursors: Vec<Cursor<'p, 'a>>,
 }
@@ -73,10 +69,10 @@ struct Cursor<'p, 'a> {
     step: String,
     place: Place<'p, 'a>,
     /// For an item: the index of the next, and the items from there.
-    rest: Option<(usize, crate::json::Items<'a>)>,
+    rest: Option<(usize, json::Items<'a>)>,
 }
 
-impl<'p, 'a> Explainer<'_, 'p, 'a> {
+impl<'p, 'a> Explainer<'p, 'a> {
     fn explain(&mut self, error: &ValidationError<'_>) {
         let rule = match error.kind() {
             ErrorKind::AnyOf { context } | ErrorKind::OneOfNotValid { context } => {

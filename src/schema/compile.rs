@@ -30,7 +30,6 @@ pub(super) fn fields(root: &Value, checks: &Checks, options: &ValidatorOptions) 
         fields: Fields::new(Placeholders::new(checks.placeholders.as_ref())),
         open: Vec::new(),
         shapes: 0,
-        recursive: false,
     };
     let alternatives = expand(root, vec![Part { schema: root, pointer: String::new() }])?;
     let says_nothing = |one: &Alternative| {
@@ -38,12 +37,7 @@ pub(super) fn fields(root: &Value, checks: &Checks, options: &ValidatorOptions) 
     };
     ensure!(!alternatives.iter().any(says_nothing), "it would accept everything: it names no type, property or enum");
     compiler.fields.root = compiler.shape(ROOT, &alternatives)?;
-    let mut fields = compiler.fields;
-    if compiler.recursive {
-        fields.recursive_branches =
-            fields.objects.iter().map(|object| object.all_properties().len()).max().unwrap_or(0);
-    }
-    Ok(fields)
+    Ok(compiler.fields)
 }
 
 /// A container's type, and the subschemas that describe it in each alternative.
@@ -58,7 +52,6 @@ struct Compiler<'a> {
     /// The containers that the current field is inside. Meeting one again is a recursion, which folds onto it.
     open: Vec<(Identity, u32)>,
     shapes: usize,
-    recursive: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -104,7 +97,6 @@ impl<'a> Compiler<'a> {
         }
         let identity = (kind, described);
         if let Some((_, index)) = self.open.iter().find(|(open, _)| *open == identity) {
-            self.recursive = true;
             return Ok(Some(*index));
         }
         // The place is taken first, so that a recursion can name it.

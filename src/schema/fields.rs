@@ -229,8 +229,7 @@ pub struct Fields {
     pub arrays: Vec<Array>,
     pub placeholders: Placeholders,
     pub slots: Vec<Slot>,
-    /// The most branches of a union in a recursive schema, or 0.
-    pub recursive_branches: usize,
+
     pub(super) list: Vec<Field>,
     by_path: HashMap<Arc<str>, FieldId>,
     slot_numbers: HashMap<Slot, u32>,
@@ -262,7 +261,7 @@ impl Fields {
             arrays: Vec::new(),
             placeholders,
             slots: Vec::new(),
-            recursive_branches: 0,
+
             list: Vec::new(),
             by_path: HashMap::default(),
             slot_numbers: HashMap::default(),

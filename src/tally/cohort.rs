@@ -265,6 +265,7 @@ impl Recorder<'_, '_> {
         for (slot, value) in &verdict.unlisted {
             if let Some(at) = self.counters.shown.slots.get(*slot) {
                 self.counters.notes.add_unlisted(at, value);
+                self.note(Some(at));
             }
         }
         if sampled && self.occasion.origin.is_some() {

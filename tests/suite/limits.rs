@@ -138,3 +138,13 @@ fn the_recent_p99_is_within_one_percent_and_forgets_old_traffic() {
         pipeline.tally.tick(WINDOW * windows, WINDOW, 0);
     }
 }
+
+#[test]
+fn an_output_with_countless_faults_is_explained_up_to_a_limit_and_the_next_in_full() {
+    let list = json!({ "type": "array", "items": { "type": "string" } });
+    let folder = Folder::with(object(json!({ "a": list, "b": { "anyOf": [list, { "type": "null" }] }, "c": list })));
+    let zeros = vec![0; 60_000];
+    let metrics = folder.scan_outputs(&[json!({ "a": zeros }), json!({ "b": zeros }), json!({ "c": [0, 0] })]);
+    assert_eq!(metrics.list("field_violations"), "a[] type=50000, b anyOf=1, c[] type=2");
+    assert_eq!(metrics.sum("field_values", &[("field", "a[]")]), 60_000.0);
+}
