@@ -148,8 +148,7 @@ impl std::fmt::Debug for KafkaProperties {
 
 impl KafkaProperties {
     fn set(&mut self, key: String, value: String, from_file: bool) {
-        const SECRET: [&str; 6] = ["password", "secret", "passphrase", ".pem", "jaas", "oauthbearer.config"];
-        if !value.is_empty() && (from_file || SECRET.iter().any(|part| key.contains(part))) {
+        if !value.is_empty() && (from_file || is_secret(&key)) {
             self.secrets.push(value.clone());
         }
         self.values.insert(key, value);
@@ -159,6 +158,12 @@ impl KafkaProperties {
     pub fn redact(&self, text: &str) -> String {
         self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }
+}
+
+fn is_secret(property: &str) -> bool {
+    ["password", "secret", "passphrase", ".pem", "jaas", "oauthbearer.config"]
+        .iter()
+        .any(|part| property.contains(part))
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {

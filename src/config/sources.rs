@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use config::{Config, Environment, File, FileFormat, Map, Value, ValueKind};
 
-use super::{KafkaProperties, Settings};
+use super::{KafkaProperties, Settings, is_secret};
 
 const PREFIX: &str = "DRIFTWATCH_";
 const KAFKA_TABLES: [&str; 2] = ["kafka", "kafka_files"];
@@ -46,7 +46,8 @@ pub fn load(flags: Flags, environment: impl Iterator<Item = (String, String)>) -
     }
 
     let mut builder = Config::builder();
-    for (key, value) in file {
+    // In YAML a key with nothing after it is null.
+    for (key, value) in file.into_iter().filter(|(_, value)| value.kind != ValueKind::Nil) {
         builder = builder.set_default(&key, value).map_err(|_| anyhow!("configuration: unknown key `{key}`"))?;
     }
     if let Some(topics) = variables.remove("TOPICS") {
@@ -73,7 +74,7 @@ fn set_by_kubernetes(key: &str) -> bool {
 }
 
 fn read_file(path: &Path) -> Result<Map<String, Value>> {
-    let format = match path.extension().and_then(|extension| extension.to_str()) {
+    let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("toml") => FileFormat::Toml,
         Some("yaml" | "yml") => FileFormat::Yaml,
         _ => bail!("{}: a configuration file's name ends in .toml, .yaml or .yml", path.display()),
@@ -90,6 +91,7 @@ fn read_file(path: &Path) -> Result<Map<String, Value>> {
 
 /// An unquoted `sasl.password` arrives as nested tables.
 fn set_properties(kafka: &mut KafkaProperties, table: &str, key: String, value: Value) -> Result<()> {
+    let unquoted = format!("configuration key `{table}.{key}`: write its value as text, in quotes");
     let text = match value.kind {
         ValueKind::Table(members) => {
             return members.into_iter().try_for_each(|(name, value)| {
@@ -98,9 +100,10 @@ fn set_properties(kafka: &mut KafkaProperties, table: &str, key: String, value: 
         }
         ValueKind::Nil if key.is_empty() => return Ok(()),
         _ if key.is_empty() => bail!("configuration key `{table}` must be a table"),
-        ValueKind::Nil | ValueKind::Float(_) | ValueKind::Array(_) => {
-            bail!("configuration key `{table}.{key}`: write its value as text, in quotes")
-        }
+        ValueKind::Nil | ValueKind::Float(_) | ValueKind::Array(_) => bail!(unquoted),
+        ValueKind::String(text) => text,
+        // As a number, `0123` has lost a digit.
+        _ if table != "kafka" || is_secret(&key) => bail!(unquoted),
         kind => kind.to_string(),
     };
     if table == "kafka" {

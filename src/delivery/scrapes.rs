@@ -98,8 +98,7 @@ impl<S> Scrapes<S> {
             self.waiting.pop_back();
         }
         self.waiting.push_back(Taken { number: self.taken, births, snapshot: Arc::new(current) });
-        let recent = self.scrapers.iter().filter(|scraper| scraper.is_recent(now));
-        let shown_twice = recent.map(|scraper| scraper.shown[0]).min().unwrap_or(0).max(self.serving.births);
+        let shown_twice = self.recent(now).map(|scraper| scraper.shown[0]).min().unwrap_or(0).max(self.serving.births);
         while let Some(next) = self.waiting.pop_front_if(|next| next.births <= shown_twice) {
             self.serving = next;
         }
@@ -111,8 +110,8 @@ impl<S> Scrapes<S> {
         if now.saturating_sub(began) > client.timeout {
             return;
         }
-        self.scrapers.retain(|scraper| scraper.is_recent(now));
-        let find = |same: &dyn Fn(&Scraper<S>) -> bool| self.scrapers.iter().position(same);
+
+        let find = |same: &dyn Fn(&Scraper<S>) -> bool| self.scrapers.iter().rposition(same);
         let known = find(&|scraper| scraper.client.connection == client.connection)
             .or_else(|| find(&|scraper| !scraper.connected && scraper.client.address == client.address));
         let (gaps, shown_before) = match known.map(|position| self.scrapers.remove(position)) {
@@ -124,10 +123,15 @@ impl<S> Scrapes<S> {
         }
         let shown = [shown_before.min(shown_births), shown_before.max(shown_births)];
         self.scrapers.push(Scraper { client, connected: true, last_scrape: began, gaps, shown, served });
-        let oldest = self.scrapers.iter().map(|scraper| &scraper.served).min_by_key(|served| served.number);
+        let oldest = self.recent(began).map(|scraper| &scraper.served).min_by_key(|served| served.number);
         if let Some(oldest) = oldest.filter(|oldest| oldest.number > self.scraped.number) {
             self.scraped = oldest.clone();
         }
+    }
+
+    /// The others are remembered too: one may only be slow, which its next scrape will show.
+    fn recent(&self, now: Duration) -> impl Iterator<Item = &Scraper<S>> {
+        self.scrapers.iter().filter(move |scraper| scraper.is_recent(now))
     }
 
     pub fn disconnected(&mut self, connection: u64) {
@@ -147,7 +151,7 @@ impl<S> Scrapes<S> {
 
     /// Until when a wait for a last scrape that began at `since` makes sense. Times are from the start of the process.
     pub fn patience(&self, since: Duration) -> Duration {
-        let longest = self.scrapers.iter().map(Scraper::interval).max();
+        let longest = self.recent(since).chain(self.scrapers.last()).map(Scraper::interval).max();
         longest.map_or(TIME_TO_BE_FOUND, |interval| since + interval * TURNS_TO_DRAIN)
     }
 }

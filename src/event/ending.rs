@@ -78,7 +78,8 @@ impl Ending {
         const READ_CHARACTERS: usize = 200;
         #[rustfmt::skip]
         const SIGNS: &[(Ending, &[&str])] = &[
-            (Ending::Filtered, &["content_filter", "contentfilter", "content filter", "content_policy", "contentpolicy"]),
+            (Ending::Filtered, &["content_filter", "contentfilter", "content filter", "content_policy", "contentpolicy",
+                                 "content management policy"]),
             (Ending::TokenLimit, &["lengthfinishreason", "incompleteoutput", "length limit was reached",
                                    "max_tokens length limit"]),
             (Ending::Malformed, &["tool_use_failed", "json_validate_failed", "output_parse_failed"]),
@@ -101,7 +102,14 @@ impl Ending {
             let reason = Self::look_up(&part).filter(|ending| !matches!(ending, Self::Complete | Self::Failed(_)));
             reason.or_else(|| signed().map(|(ending, _)| *ending))
         });
-        Some(said.unwrap_or(Self::Failed("other")))
+        let status = ["code", "status", "status_code"].into_iter().find_map(|key| error.get(key)?.numeric());
+        Some(said.unwrap_or(Self::Failed(match status.map(|status| status as u16) {
+            Some(429) => "rate_limit",
+            Some(401 | 403) => "authentication",
+            Some(408 | 504) => "timeout",
+            Some(500..600) => "provider",
+            _ => "other",
+        })))
     }
 }
 

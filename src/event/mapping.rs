@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use strum::{EnumCount, EnumString, VariantNames};
 
+use super::Headers;
 use crate::json::pointer_steps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumString, VariantNames)]
@@ -39,6 +40,17 @@ pub(super) enum Source {
     Pointer(Vec<String>),
     Header(String),
     Constant(String),
+}
+
+impl Source {
+    /// Its value, if that comes from outside the message's JSON.
+    pub fn text<'a, 'h: 'a>(&'a self, headers: Headers<'h>) -> Option<&'a str> {
+        match self {
+            Self::Pointer(_) => None,
+            Self::Header(name) => headers(name),
+            Self::Constant(value) => Some(value),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -34,15 +34,15 @@ const KEYWORDS: &[&str] = &[
     "minContains", "maxContains", "contentEncoding", "contentMediaType", "falseSchema",
 ];
 
-pub(super) fn read(errors: Json<'_>) -> Vec<ProducerError<'_>> {
+pub(super) fn read(errors: Json<'_>) -> Option<Vec<ProducerError<'_>>> {
     // A ZodError keeps its list under `issues`.
-    let list = errors.get("issues").unwrap_or(errors);
+    let list = Some(errors.get("issues").unwrap_or(errors)).filter(|list| list.is_array())?;
     let mut read: Vec<ProducerError> = list.items().map(one).collect();
     // Ajv reports a union, or an `if`, once more after its branches.
     if read.iter().any(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if")) && list.items().all(is_ajv) {
         read.retain(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if"));
     }
-    read
+    Some(read)
 }
 
 fn is_ajv(error: Json<'_>) -> bool {

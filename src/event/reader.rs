@@ -18,11 +18,19 @@ pub struct Reader {
     max_bytes: usize,
     envelope: Parser,
     response: Parser,
+    errors: Parser,
 }
 
 impl Reader {
     pub fn new(mapping: Mapping, environment: String, max_bytes: usize) -> Self {
-        Self { mapping, environment, max_bytes, envelope: Parser::default(), response: Parser::default() }
+        Self {
+            mapping,
+            environment,
+            max_bytes,
+            envelope: Parser::default(),
+            response: Parser::default(),
+            errors: Parser::default(),
+        }
     }
 
     /// The event borrows the reader's buffers, so it is lent to `take`.
@@ -47,17 +55,8 @@ impl Reader {
                 keys.set(key, Some(value));
             }
         }
-        let outside_text = |(_, source): &'_ (Key, Source)| match source {
-            Source::Header(name) => headers(name).map(Text::new),
-            _ => None,
-        };
-        let outside: Vec<Option<Text>> = (self.mapping.0.iter())
-            .map(
-                |entry| {
-                    if let Source::Constant(value) = &entry.1 { Some(Text::new(value)) } else { outside_text(entry) }
-                },
-            )
-            .collect();
+        let outside: Vec<Option<Text>> =
+            self.mapping.0.iter().map(|(_, source)| source.text(headers).map(Text::new)).collect();
         for ((key, source), outside) in self.mapping.0.iter().zip(&outside) {
             let value = match source {
                 Source::Pointer(steps) => steps.iter().try_fold(root, |parent, step| parent.child(step)),
@@ -66,11 +65,16 @@ impl Reader {
             keys.set(*key, value);
         }
 
-        // A body that was stored as text, not as JSON.
-        let body =
-            keys.get(Key::Response).and_then(Json::str).and_then(|text| self.response.parse(text.as_bytes()).ok());
-        if let Some(body) = &body {
-            keys.set(Key::Response, Some(body.root()));
+        // These two are often stored as text, not as JSON.
+        let parse = |key, parser| Parser::parse(parser, keys.get(key)?.str()?.as_bytes()).ok();
+        let stored = [
+            (Key::Response, parse(Key::Response, &mut self.response)),
+            (Key::Errors, parse(Key::Errors, &mut self.errors)),
+        ];
+        for (key, document) in &stored {
+            if let Some(document) = document {
+                keys.set(*key, Some(document.root()));
+            }
         }
         let mut event = Event::default();
         keys.fill(&mut event, &self.environment);
@@ -132,11 +136,14 @@ impl<'a> Keys<'a> {
         event.budget = reading.of(self.get(Key::MaxOutputTokens), count).filter(|budget| *budget > 0 && !summed);
 
         event.valid = reading.of(self.get(Key::Valid), |valid| valid.bool().or_else(|| boolean(valid.str()?)));
-        if let Some(errors) = self.said(Key::Errors) {
+        event.errors = reading.of(self.said(Key::Errors), producer_errors::read).unwrap_or_default();
+        if !event.errors.is_empty() {
             event.valid = Some(false);
-            event.errors = producer_errors::read(errors);
         }
-        let has_text = |sources: Json<'a>| sources.str().is_some() || sources.is_object() || sources.is_array();
+        let is_container = |value: Json<'a>| value.is_object() || value.is_array();
+        let has_text = |sources: Json<'a>| {
+            sources.str().is_some() || (is_container(sources) && !sources.children().any(is_container))
+        };
         event.source_text = reading.of(self.get(Key::SourceText), |sources| has_text(sources).then_some(sources));
         event.context = self.get(Key::Context);
         event.expected = self.get(Key::Expected);

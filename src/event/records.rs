@@ -136,16 +136,19 @@ impl<'a> Records<'a> {
         Ok(length.flatten())
     }
 
-    /// A broken record ends where a line that is indented no further opens an object.
+    /// A broken record ends where a line that is indented no further starts a value. In an array, which may be all on
+    /// one line, it also ends where an object opens with the same key as it did.
     fn broken_length(&mut self) -> io::Result<usize> {
         let indent = self.indent;
+        let first_key_end = memchr::memchr_iter(b'"', self.unread()).nth(1).filter(|_| self.in_array);
+        let opening = first_key_end.map(|end| self.unread()[..=end].to_vec());
         let next_record = self.search(|unread| {
-            let mut line_ends = memchr::memchr_iter(b'\n', unread);
-            line_ends.find(|end| {
-                let line = &unread[end + 1..];
-                let first = line.iter().take(indent + 1).find(|byte| !matches!(byte, b' ' | b'\t'));
+            let alike = opening.as_ref().and_then(|opening| Some(1 + memchr::memmem::find(&unread[1..], opening)?));
+            let starts_a_value = |end: &usize| {
+                let first = unread[end + 1..].iter().take(indent + 1).find(|byte| !matches!(byte, b' ' | b'\t'));
                 first.is_some_and(|first| !matches!(first, b'}' | b']' | b'"' | b'\r' | b'\n'))
-            })
+            };
+            memchr::memchr_iter(b'\n', &unread[..alike.unwrap_or(unread.len())]).find(starts_a_value).or(alike)
         })?;
         Ok(next_record.unwrap_or(self.unread().len()))
     }

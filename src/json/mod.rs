@@ -94,11 +94,12 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// A string as it is, or a number or boolean written out.
+    /// A string as it is, or a number or boolean written out. `2.0` is `2`.
     #[inline]
     pub fn scalar_text(self) -> Option<Cow<'a, str>> {
         match self.kind() {
             Kind::String(text) => Some(Cow::Borrowed(text)),
+            Kind::Number(number) if number.is_f64() => Some(Cow::Owned(number.as_f64()?.to_string())),
             Kind::Number(number) => Some(Cow::Owned(number.to_string())),
             Kind::Bool(value) => Some(Cow::Borrowed(if value { "true" } else { "false" })),
             _ => None,
@@ -117,6 +118,11 @@ impl<'a> Json<'a> {
     pub fn items(self) -> Items<'a> {
         let left = if let Node::Array { len, .. } = self.0[0] { len } else { 0 };
         Items { nodes: &self.0[1..], left }
+    }
+
+    /// An array's items, or an object's values.
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        self.items().chain(self.members().map(|(_, value)| value))
     }
 
     /// The member of that name, null included. Of a repeated key the last counts, as in most parsers.

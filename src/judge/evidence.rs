@@ -46,27 +46,31 @@ pub(super) fn check(
         };
         let Some(text) = text else { continue };
         if sources.is_some() && !text.trim().is_empty() {
-            let source_id = quote.parent.get("source").and_then(Json::scalar_text).filter(|_| check == Check::Evidence);
+            let has_ids = check == Check::Evidence && sources.is_some_and(Json::is_object);
+            let source_id = has_ids.then(|| quote.parent.get("source")?.scalar_text()).flatten();
             sought.push(Sought { text, source_id, entry: verdict.checks.len() });
         }
         verdict.check(check, quote.field, if sources.is_some() { CheckResult::Fail } else { CheckResult::Skipped });
     }
     let Some(sources) = sources.filter(|_| !sought.is_empty()) else { return };
 
-    let unnamed = sources.str().into_iter().chain(sources.items().filter_map(Json::str)).map(|text| (None, text));
-    let named = sources.members().filter_map(|(id, text)| Some((Some(id), text.str()?)));
-    for (id, source) in unnamed.chain(named) {
-        let may_hold = |one: &&Sought| id.zip(one.source_id.as_deref()).is_none_or(|(id, wanted)| id == wanted);
-        let open: Vec<&Sought> = sought
-            .iter()
-            .filter(may_hold)
-            .filter(|one| verdict.checks[one.entry].result == CheckResult::Fail)
-            .collect();
-        let texts: Vec<&str> = open.iter().map(|one| &*one.text).collect();
-        for (one, found) in open.iter().zip(occur(&texts, source, &mut scratch.source)) {
+    sought.sort_by(|left, right| left.source_id.cmp(&right.source_id));
+    for group in sought.chunk_by(|left, right| left.source_id == right.source_id) {
+        let source = match (&group[0].source_id, sources.str()) {
+            (Some(id), _) => Cow::Borrowed(sources.get_str(id).unwrap_or_default()),
+            (None, Some(only)) => Cow::Borrowed(only),
+            (None, None) => Cow::Owned(joined(sources.children().filter_map(Json::str))),
+        };
+        let texts: Vec<&str> = group.iter().map(|one| &*one.text).collect();
+        for (one, found) in group.iter().zip(occur(&texts, &source, &mut scratch.source)) {
             verdict.checks[one.entry].result = found.into();
         }
     }
+}
+
+/// Nothing that is looked for runs across a NUL, from one text into the next.
+fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.collect::<Vec<_>>().join("\0")
 }
 
 /// Each span that the event's context lists must be inside one of the field's quotes.
@@ -77,12 +81,10 @@ pub(super) fn check_coverage(plan: &Plan, quotes: &[Quote<'_>], context: Option<
             .iter()
             .flat_map(|spans| spans.str().into_iter().chain(spans.items().filter_map(Json::str)))
             .collect();
-        let own: Vec<&str> =
-            quotes.iter().filter(|quote| quote.field == *field).filter_map(|quote| quote.value.str()).collect();
+        let own = quotes.iter().filter(|quote| quote.field == *field).filter_map(|quote| quote.value.str());
         let result = match spans.is_empty() {
             true => CheckResult::Skipped,
-            // No span runs across the NUL from one quote into the next.
-            false => occur(&spans, &own.join("\0"), &mut String::new()).into_iter().all(|found| found).into(),
+            false => occur(&spans, &joined(own), &mut String::new()).into_iter().all(|found| found).into(),
         };
         verdict.check(Check::Coverage, *field, result);
     }

@@ -138,9 +138,9 @@ fn check_rules(plan: &Plan, output: Json<'_>, context: Option<Json<'_>>, verdict
     }
     let scope = RuleScope::new(&plan.rules, output, context);
     for rule in &plan.rules {
-        let result = match rule.reads_context() && context.is_none() {
+        let result = match rule.reads_context && context.is_none() {
             true => CheckResult::Skipped,
-            false => rule.holds(&scope).map_or(CheckResult::Error, CheckResult::from),
+            false => scope.holds(rule).map_or(CheckResult::Error, CheckResult::from),
         };
         verdict.check(Check::Rule(rule.name.clone()), rule.field, result);
     }

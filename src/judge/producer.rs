@@ -41,7 +41,9 @@ pub(super) fn add_violations(
         let union = error.branches.first().map(|(depth, _)| field_at(&error.steps[..*depth], basis, output));
         let counted = match error.rule {
             "custom" => false,
-            "anyOf" | "oneOf" => explained.contains(&field),
+            // A union, or its tag, may be blamed for what the schema found inside it.
+            "anyOf" | "oneOf" | "enum" | "required" if explained.contains(&field) => true,
+
             _ => by_schema.contains(&field) || union.is_some_and(|union| explained.contains(&union)),
         };
         if !counted {
@@ -65,7 +67,10 @@ fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: O
                 let names_the_missing = error.rule == "required" && position + 1 == error.path.len();
                 let is_key = match (value, place) {
                     _ if error.dialect != Dialect::Pydantic || names_the_missing => true,
-                    (Some(value), _) => value.member(key).is_some(),
+                    (Some(value), _) => {
+                        let past_tag = located.branches.last().is_some_and(|(depth, _)| *depth == located.steps.len());
+                        value.member(key).is_some() && (past_tag || !is_tag(value, key, error.path.get(position + 1)))
+                    }
                     (None, Some(place)) => place.key(key).is_some(),
                     (None, None) => !looks_like_a_type(key),
                 };
@@ -81,6 +86,13 @@ fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: O
     }
     located.has_value = value.is_some_and(|value| !value.is_null());
     located
+}
+
+/// In `{"type": "text", "text": ...}` the branch is named like a key. The step after it tells which is meant.
+fn is_tag(object: Json<'_>, name: &str, next: Option<&Step<'_>>) -> bool {
+    let Some(Step::Key(next)) = next else { return false };
+    object.children().any(|value| value.str() == Some(name))
+        && (object.member(next).is_some() || !object.member(name).is_some_and(Json::is_object))
 }
 
 /// With neither the output nor a schema, only its spelling tells a branch's name from a key.

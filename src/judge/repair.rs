@@ -1,10 +1,14 @@
 //! What a repair did: the keywords that it fixed, and apart from that the facts that it filled in or changed.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::diff::{Pair, leaves, same};
 use super::verdict::{Change, Verdict, Violation};
 use super::{Basis, outcome, violations, walk};
 use crate::event::Answer;
-use crate::json::{Json, Parser};
+use crate::json::{Json, Kind, Parser};
 use crate::schema::{Forgiven, ROOT, State};
 
 pub(super) fn compare(
@@ -35,7 +39,7 @@ pub(super) fn compare(
             (None, Some(_)) => Change::Filled,
             (Some(_), None) if after.is_none() && broken.contains(&(shape.field, "additionalProperties")) => return,
             (Some(_), None) => Change::Changed,
-            (Some(before), Some(after)) if !same_fact(before, after, broken.contains(&(shape.field, "format"))) => {
+            (Some(before), Some(after)) if !same_fact(before, after, |rule| broken.contains(&(shape.field, rule))) => {
                 Change::Changed
             }
             _ => return,
@@ -46,36 +50,44 @@ pub(super) fn compare(
     verdict.repaired.dedup();
 }
 
-/// Whether the two say the same, written differently: `"1,200.50"` and `1200.5`, or `03/04/2026` and `2026-04-03`.
-fn same_fact(before: Json<'_>, after: Json<'_>, broke_format: bool) -> bool {
-    if same(Some(before), Some(after)) {
-        return true;
+/// Whether the two say the same, written differently. `broke` tells whether the first broke a keyword at this field.
+fn same_fact(before: Json<'_>, after: Json<'_>, broke: impl Fn(&'static str) -> bool) -> bool {
+    match (before.kind(), after.kind()) {
+        _ if same(Some(before), Some(after)) => true,
+        (Kind::String(text), Kind::Number(number)) | (Kind::Number(number), Kind::String(text)) => {
+            amounts(text).any(|amount| Some(amount) == number.as_f64())
+        }
+        // A date may change its order and spell its month out, but its numbers must survive.
+        (Kind::String(old), Kind::String(new)) if broke("format") && old.contains(char::is_numeric) => {
+            let kept = words(new, &DIGITS);
+            words(old, &DIGITS).iter().all(|number| kept.contains(number))
+        }
+        (Kind::String(old), Kind::String(new)) if broke("pattern") || broke("format") || broke("enum") => {
+            words(old, &WORD) == words(new, &WORD)
+        }
+        (Kind::String(old), Kind::String(new)) => {
+            old.to_lowercase().split_whitespace().eq(new.to_lowercase().split_whitespace())
+        }
+        // An object, a list or a boolean that was sent as text.
+        (Kind::String(text), _) => serde_json::from_str(text).is_ok_and(|meant| after.equals(&meant)),
+        _ => false,
     }
-    let (Some(old), Some(new)) = (before.scalar_text(), after.scalar_text()) else {
-        // An object or a list that was sent as text.
-        return before.str().and_then(|text| serde_json::from_str(text).ok()).is_some_and(|meant| after.equals(&meant));
-    };
-    if let (Some(old), Some(new)) = (amount(&old), amount(&new)) {
-        return old == new;
-    }
-    let (old, new) = (words(&old), words(&new));
-    // A date may spell its month out, so there its numbers must survive, and nothing more.
-    let is_number = |word: &&String| word.starts_with(|c: char| c.is_ascii_digit());
-    let numbers_survive =
-        || old.iter().any(|word| is_number(&word)) && old.iter().filter(is_number).all(|word| new.contains(word));
-    old == new || (broke_format && numbers_survive())
 }
 
-fn amount(text: &str) -> Option<f64> {
-    text.trim_matches(|c: char| c.is_whitespace() || "$€£¥".contains(c)).replace(',', "").parse().ok()
+static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+").expect("a valid pattern"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{L}+|(?:^-)?\d+(?:\.\d+)?").expect("a valid pattern"));
+
+/// Without case or leading zeros.
+fn words(text: &str, word: &Regex) -> Vec<String> {
+    word.find_iter(text).map(|word| word.as_str().trim_start_matches('0').to_lowercase()).collect()
 }
 
-/// Runs of letters or of digits, sorted, without case or leading zeros.
-fn words(text: &str) -> Vec<String> {
-    let characters: Vec<char> = text.to_lowercase().chars().collect();
-    let kind = |c: &char| (c.is_alphabetic(), c.is_numeric());
-    let runs = characters.chunk_by(|left, right| kind(left) == kind(right)).filter(|run| run[0].is_alphanumeric());
-    let mut words: Vec<String> = runs.map(|run| run.iter().skip_while(|c| **c == '0').collect()).collect();
-    words.sort_unstable();
-    words
+/// What the text may mean, with a decimal point or a decimal comma.
+fn amounts(text: &str) -> impl Iterator<Item = f64> {
+    let text = text.trim_matches(|c: char| c.is_whitespace() || "$€£¥".contains(c));
+    [(',', '.'), ('.', ',')].into_iter().filter_map(move |(thousands, point)| {
+        let (whole, fraction) = text.split_once(point).unwrap_or((text, "0"));
+        let is_grouped_well = whole.split(thousands).skip(1).all(|group| group.len() == 3);
+        format!("{}.{fraction}", whole.replace(thousands, "")).parse().ok().filter(|_| is_grouped_well)
+    })
 }

@@ -1,7 +1,7 @@
 //! One pass over an output that observes every field.
 
-use jsonschema::JsonType;
 use jsonschema::json::Node;
+use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Number;
 
 use super::verdict::{Check, CheckResult, Verdict};
@@ -11,6 +11,8 @@ use crate::schema::{Enumeration, FieldId, Fields, Object, Properties, Shape, Sta
 /// The longest value outside an enum that is kept for the status page, and how many of them for one event.
 const UNLISTED_BYTES: usize = 40;
 const UNLISTED_VALUES: usize = 8;
+/// Past this, a reader in JavaScript or with floats changes an integer's digits.
+const LARGEST_SAFE: u64 = 1 << 53;
 
 /// A value that a check of the source reads.
 pub(super) struct Quote<'a> {
@@ -40,20 +42,23 @@ impl<'w, 'a> Walk<'w, 'a> {
     fn visit(&mut self, shape: &Shape, value: Json<'a>, parent: Json<'a>) {
         let state = state(self.fields, shape, value);
         self.verdict.slots.push(shape.slot(state));
-        match &shape.enumeration {
-            _ if state == State::Null => {}
-            Some(enumeration) => {
-                self.count_member(enumeration, value);
-                self.descend(shape, value, parent);
-            }
-            None if value.is_object() || value.is_array() => self.descend(shape, value, parent),
-            None => {
-                if self.fields[shape.field].checks.reads_text() {
-                    self.quotes.push(Quote { field: shape.field, value, parent });
-                }
-                self.check_number(shape, value);
-            }
+        if state == State::Null {
+            return;
         }
+        let is_free_text = shape.enumeration.as_ref().is_none_or(|enumeration| self.count_member(enumeration, value));
+        if value.is_object() || value.is_array() {
+            return self.descend(shape, value, parent);
+        }
+        if self.fields.reads_text(shape.field) && (is_free_text || self.must_be_in_source(shape, value)) {
+            self.quotes.push(Quote { field: shape.field, value, parent });
+        }
+        self.check_number(shape, value);
+    }
+
+    /// An enum's member is no quote, but may be declared to come from the source, unless it declines to answer.
+    fn must_be_in_source(&self, shape: &Shape, value: Json<'_>) -> bool {
+        let member = shape.enumeration.as_ref().and_then(|enumeration| enumeration.member(value));
+        self.fields[shape.field].checks.in_source == Some(true) && member.is_none_or(|member| member.slots.len() == 1)
     }
 
     fn descend(&mut self, shape: &Shape, value: Json<'a>, parent: Json<'a>) {
@@ -115,15 +120,21 @@ impl<'w, 'a> Walk<'w, 'a> {
         self.verdict.slots.extend(missing.map(|((_, child), _)| child.slot(State::Missing)));
     }
 
-    fn count_member(&mut self, enumeration: &Enumeration, value: Json<'a>) {
+    /// True if the value is none of the enum's business: of another type that the schema allows.
+    fn count_member(&mut self, enumeration: &Enumeration, value: Json<'a>) -> bool {
         if let Some(member) = enumeration.member(value) {
-            return self.verdict.slots.extend(&member.slots);
+            self.verdict.slots.extend(&member.slots);
+            return false;
         }
-        let kind = value.json_type();
-        let open = enumeration.open_to;
-        if open.contains(kind) || (kind == JsonType::Number && open.contains(JsonType::Integer)) {
-            return;
+        let (kind, open) = (value.json_type(), enumeration.open_to);
+        let is_allowed = open.contains(kind) || (kind == JsonType::Number && open.contains(JsonType::Integer));
+        if !is_allowed {
+            self.count_outsider(enumeration, value);
         }
+        is_allowed
+    }
+
+    fn count_outsider(&mut self, enumeration: &Enumeration, value: Json<'a>) {
         if value.str().is_some_and(|text| enumeration.has_in_another_case(text)) {
             return self.verdict.slots.push(enumeration.miscased);
         }
@@ -140,7 +151,8 @@ impl<'w, 'a> Walk<'w, 'a> {
     #[inline]
     fn check_number(&mut self, shape: &Shape, value: Json<'_>) {
         if let Kind::Number(number) = value.kind()
-            && is_unsafe_integer(&number, shape.fractional)
+            && number.as_f64().is_some_and(|size| size.abs() >= LARGEST_SAFE as f64)
+            && is_unsafe_integer(&number, self.fields[shape.field].types)
         {
             self.verdict.check(Check::SafeInteger, shape.field, CheckResult::Fail);
         }
@@ -152,15 +164,19 @@ impl<'w, 'a> Walk<'w, 'a> {
     }
 }
 
-/// Past 2^53 a JavaScript or a float reader changes the digits. Past 64 bits the parser has made it a float.
-#[inline]
-fn is_unsafe_integer(number: &Number, fractional: bool) -> bool {
-    const LARGEST: u64 = 1 << 53;
-    number.as_f64().is_some_and(|size| size.abs() >= LARGEST as f64)
-        && match number.as_i64() {
-            Some(whole) => whole.unsigned_abs() > LARGEST,
-            None => number.is_u64() || !fractional,
+/// Past 64 bits the parser has made it a float, and only the schema or its many digits tell it from `6.02e23`.
+#[cold]
+fn is_unsafe_integer(huge: &Number, types: JsonTypeSet) -> bool {
+    const DIGITS_OF_A_FLOAT: usize = 15;
+    let many_digits = |float: f64| format!("{:e}", float.abs()).find('e') > Some(DIGITS_OF_A_FLOAT);
+    match huge.as_i64() {
+        Some(whole) => whole.unsigned_abs() > LARGEST_SAFE,
+        None if huge.is_u64() => true,
+        None => {
+            !types.contains(JsonType::Number)
+                && (types.contains(JsonType::Integer) || huge.as_f64().is_some_and(many_digits))
         }
+    }
 }
 
 #[inline(always)]

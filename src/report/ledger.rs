@@ -58,10 +58,12 @@ impl<'a> Row<'a> {
         let Judged { event, verdict, .. } = *judged;
         let (fields, plan) = judged.tally.fields(judged.cohort);
         let [schema, schema_version, model, prompt_version, environment, segment] = event.labels().map(short);
-        let violations =
-            verdict.violations.iter().map(|broken| Broken { field: &fields[broken.field].path, rule: broken.rule });
+        let violations = verdict
+            .violations
+            .iter()
+            .map(|broken| Broken { field: short(&fields[broken.field].path), rule: broken.rule });
         let failed = verdict.checks.iter().filter(|checked| checked.result.needs_attention()).map(|checked| Failed {
-            field: &fields[checked.field].path,
+            field: short(&fields[checked.field].path),
             check: checked.check.name(),
             result: checked.result.into(),
         });

@@ -60,12 +60,11 @@ pub struct FieldChecks {
 }
 
 impl FieldChecks {
-    #[inline]
-    pub fn reads_text(&self) -> bool {
+    pub(super) fn reads_text(&self) -> bool {
         self.evidence == Some(true) || self.in_source == Some(true) || self.covers.is_some()
     }
 
-    fn overlay(&mut self, other: &Self) {
+    pub(super) fn overlay(&mut self, other: &Self) {
         self.evidence = other.evidence.or(self.evidence);
         self.in_source = other.in_source.or(self.in_source);
         self.covers = other.covers.clone().or(self.covers.take());
@@ -118,10 +117,10 @@ impl Checks {
 
     /// What names a field that this version lacks is left out: another version may have it.
     pub(super) fn apply(&self, fields: &mut Fields) -> Result<Vec<Rule>> {
-        fields.list[ROOT as usize].checks.on_failure = self.on_failure;
+        fields.declare(ROOT, &FieldChecks { on_failure: self.on_failure, ..FieldChecks::default() });
         for (path, checks) in &self.fields {
             if let Some(id) = fields.id(path) {
-                fields.list[id as usize].checks.overlay(checks);
+                fields.declare(id, checks);
             }
         }
         let compile = |rule: &DeclaredRule| {

@@ -64,7 +64,7 @@ impl<'a> Compiler<'a> {
         let types = &mut self.fields.list[field as usize].types;
         *types = named().fold(*types, JsonTypeSet::insert);
         let mut shape = self.fields.leaf(field);
-        shape.fractional = names(JsonType::Number);
+
         shape.decimal = names(JsonType::String) && (names(JsonType::Number) || names(JsonType::Integer));
         shape.enumeration = self.enumeration(field, alternatives).map(Box::new);
         shape.object = self.container(JsonType::Object, field, alternatives)?;

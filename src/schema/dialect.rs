@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::json::pointer_step;
 
-const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+pub(super) const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
 /// Spellings in the dumps of Google's Python SDK, and keywords that are read as a plain `$ref`.
 const RENAMED: [(&str, &str); 11] = [

@@ -214,7 +214,8 @@ impl Discovery {
     fn add_property(&mut self, parent: FieldId, object: usize, key: &str) -> Option<usize> {
         let shape = is_name(key).then(|| self.add(parent, &child_path(&self.fields[parent].path, Some(key))));
         let shape = shape.filter(|shape| shape.field != NO_ROOM)?;
-        let missed = self.sightings[parent as usize].objects;
+        // Once keys have gone to the overflow, one that is new here may have been there before.
+        let missed = if self.crowded || self.last_sweep > 0 { 0 } else { self.sightings[parent as usize].objects };
         self.missed.extend((missed > 0).then_some((shape.slot(State::Missing), missed)));
         let properties = self.properties(object);
         properties.push(key, shape);

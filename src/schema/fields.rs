@@ -76,8 +76,6 @@ pub struct Shape {
     pub enumeration: Option<Box<Enumeration>>,
     /// The schema names both number and string, as for a decimal.
     pub decimal: bool,
-    /// The schema names `number`, so a huge one is no integer that lost digits.
-    pub fractional: bool,
 }
 
 impl Shape {
@@ -231,6 +229,8 @@ pub struct Fields {
     pub slots: Vec<Slot>,
 
     pub(super) list: Vec<Field>,
+    /// By field, and apart from the rest of it, which the walk then need not load.
+    reads_text: Vec<bool>,
     by_path: HashMap<Arc<str>, FieldId>,
     slot_numbers: HashMap<Slot, u32>,
 }
@@ -246,15 +246,7 @@ impl Index<FieldId> for Fields {
 
 impl Fields {
     pub(super) fn new(placeholders: Placeholders) -> Self {
-        let root = Shape {
-            field: ROOT,
-            states: 0,
-            object: None,
-            array: None,
-            enumeration: None,
-            decimal: false,
-            fractional: false,
-        };
+        let root = Shape { field: ROOT, states: 0, object: None, array: None, enumeration: None, decimal: false };
         let mut fields = Self {
             root,
             objects: Vec::new(),
@@ -263,6 +255,7 @@ impl Fields {
             slots: Vec::new(),
 
             list: Vec::new(),
+            reads_text: Vec::new(),
             by_path: HashMap::default(),
             slot_numbers: HashMap::default(),
         };
@@ -300,6 +293,7 @@ impl Fields {
         let (field, path) = (self.list.len() as FieldId, Arc::<str>::from(path));
         let key = path.trim_end_matches("[]").rsplit('.').next().unwrap_or_default();
         let checks = FieldChecks { evidence: EVIDENCE_KEYS.contains(&key).then_some(true), ..FieldChecks::default() };
+        self.reads_text.push(checks.reads_text());
         self.list.push(Field {
             path: path.clone(),
             parent,
@@ -312,10 +306,22 @@ impl Fields {
         field
     }
 
+    /// Whether a check of the source reads its values.
+    #[inline]
+    pub fn reads_text(&self, field: FieldId) -> bool {
+        self.reads_text[field as usize]
+    }
+
+    pub(super) fn declare(&mut self, field: FieldId, checks: &FieldChecks) {
+        let own = &mut self.list[field as usize].checks;
+        own.overlay(checks);
+        self.reads_text[field as usize] = own.reads_text();
+    }
+
     /// A shape that says nothing of its value.
     pub(super) fn leaf(&self, field: FieldId) -> Shape {
         let states = self[field].states;
-        Shape { field, states, object: None, array: None, enumeration: None, decimal: false, fractional: false }
+        Shape { field, states, object: None, array: None, enumeration: None, decimal: false }
     }
 
     pub(super) fn slot(&mut self, field: FieldId, kind: SlotKind) -> u32 {

@@ -1,6 +1,7 @@
 //! Schema files into compiled plans: a validator, fields and checks.
 
 mod alternatives;
+mod arithmetic;
 mod catalog;
 mod checks;
 mod compile;
@@ -8,6 +9,7 @@ mod dialect;
 mod discovery;
 mod fields;
 mod link;
+mod rule_scope;
 mod rules;
 mod source;
 mod vocabulary;
@@ -15,6 +17,7 @@ mod vocabulary;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow};
+use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -28,7 +31,8 @@ pub use fields::{
     Branch, Enumeration, Field, FieldId, Fields, Object, OtherKind, Properties, ROOT, Shape, Slot, SlotKind, State,
     Union, child_path, item_path,
 };
-pub use rules::{Rule, RuleScope};
+pub use rule_scope::RuleScope;
+pub use rules::Rule;
 pub use source::Source;
 pub use vocabulary::declines_to_answer;
 
@@ -55,7 +59,12 @@ impl Plan {
         let options = validator_options(checks.assert_formats.unwrap_or(true));
         let validator = options.build(&linked.schema).map_err(|error| {
             let place = linked.origin(error.instance_path().as_str());
-            anyhow!("{place}: {}", error.masked_with("this value"))
+            match error.kind() {
+                ValidationErrorKind::AnyOf { .. } if place.ends_with("/type") => {
+                    anyhow!("{place}: a type is one of {}", dialect::TYPES.join(", "))
+                }
+                _ => anyhow!("{place}: {}", error.masked_with("this value")),
+            }
         })?;
         let mut fields = compile::fields(&linked.schema, checks, &options).map_err(|error| source.refusal(&error))?;
         let rules = checks.apply(&mut fields)?;

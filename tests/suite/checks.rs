@@ -93,6 +93,7 @@ fn an_integer_beyond_two_to_the_53_fails() {
         &anything(),
         &[
             ("pass", with("9007199254740992")),
+            ("pass", with("6.02e23")),
             ("fail", with("9007199254740993")),
             ("fail", with("-9007199254740993")),
             ("fail", with("[{\"deep\": 123456789012345678901234567890}]")),
@@ -153,6 +154,9 @@ fn a_rule_reads_the_output_and_the_context() {
     for holds in [
         "has(output.a.x) && !has(output.a.y) && 'x' in output.a && size(output.a) == 1 && output['a']['x'] == 1",
         "output.a == output.b && output.a == {'x': 1} && {'x': 1} == output.a && output.a != null",
+        "100 + 8.25 == 108.25 && 0.1 + 0.2 == 0.3 && 2 * 2.5 == 5 && output.a.x / 2 == 0.5 && sum([1, 2]) - 0.5 == 2.5",
+        "12345678.1 + 0.2 == 12345678.3 && 9007199254740992 + 1 == 9007199254740993 && 'a' + 'b' == 'ab' && [1] + [2] == [1, 2]",
+        "output.list.map(item, 1 + 1) == [2] && output.list.exists_one(item, true) && size(output.list.filter(item, true)) == 1",
         "output.a.all(key, key == 'x') && output.list.exists(item, item.quote.matches('^[A-Z]$'))",
     ] {
         assert_facts(&with_rule(holds), &[("pass", output.clone())]);
@@ -162,7 +166,7 @@ fn a_rule_reads_the_output_and_the_context() {
 #[test]
 fn a_rule_that_errors_is_counted_and_never_passes() {
     let event = [json!({ "output": { "quote": "x" }, "source_text": "x" })];
-    for expression in ["output.a > 1", "output.quote"] {
+    for expression in ["output.a > 1", "output.quote", "1 / 0 > 1", "output.quote * 2 == 2"] {
         let metrics = with_rule(expression).scan(&event);
         assert_eq!(metrics.list("checks"), "$ mine error=1, quote evidence pass=1");
         assert_eq!(
@@ -211,6 +215,13 @@ fn a_repair_that_fixes_a_format_is_told_from_one_that_invents_a_fact() {
         (json!({ "n": 1, "day": "soon" }), json!({ "n": 1, "day": "2026-04-03" }), "day changed=1, day fixed=1"),
         (json!("```json\n{\"n\": 2}\n```"), json!({ "n": 3 }), "$ fixed=1, n changed=1"),
         (Value::Null, json!({ "n": 3 }), ""),
+        (json!({ "n": "1.200,50", "who": " Legal" }), json!({ "n": 1200.5, "who": "legal" }), "n fixed=1"),
+        (
+            json!({ "n": "12,50", "who": "A+" }),
+            json!({ "n": 1250, "who": "A-" }),
+            "n changed=1, n fixed=1, who changed=1",
+        ),
+        (json!({ "n": 1, "day": "2026-03-04" }), json!({ "n": 1, "day": "2026-04-03" }), "day changed=1"),
     ] {
         let event = json!({ "output": last, "repair": { "retries": 1, "first_output": first } });
         assert_eq!(typed().scan(&[event]).list("repair_fields"), expected);
@@ -259,5 +270,37 @@ fn a_ledger_row_is_the_same_each_time_and_holds_no_content_unless_asked() {
             .run_with("scan events --format ledger", &[("DRIFTWATCH_LEDGER_CONTENT", "true")])
             .ok()
             .contains("private words")
+    );
+}
+
+#[test]
+fn a_quote_beside_an_enum_is_checked_and_a_member_is_no_quote() {
+    let quote = json!({ "anyOf": [{ "type": "string" }, { "const": "not_found" }] });
+    let folder = Folder::with(object(
+        json!({ "quote": quote, "evidence": { "enum": ["weak"] }, "unit": { "enum": ["kg", "t", "other"] } }),
+    ))
+    .checks("fields.unit.in_source = true");
+    let with = |output: Value| json!({ "output": output, "source_text": "5 kg" });
+    assert_facts(
+        &folder,
+        &[
+            ("fail", with(json!({ "quote": "made up" }))),
+            ("pass", with(json!({ "unit": "kg" }))),
+            ("fail", with(json!({ "unit": "t" }))),
+            ("inconclusive", with(json!({ "quote": "not_found", "evidence": "weak", "unit": "other" }))),
+        ],
+    );
+}
+
+#[test]
+fn a_quote_may_be_in_any_one_source_and_unreadable_sources_prove_nothing() {
+    let within = |sources: Value| json!({ "output": { "quote": "a b" }, "source_text": sources });
+    assert_facts(
+        &anything(),
+        &[
+            ("pass", within(json!(["x", "a  b"]))),
+            ("fail", within(json!(["a", "b"]))),
+            ("inconclusive", within(json!([{ "text": "a b" }]))),
+        ],
     );
 }

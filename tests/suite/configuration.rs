@@ -9,14 +9,14 @@ fn flags_beat_variables_which_beat_the_file() {
     let folder = Folder::new()
         .file("events", "{}")
         .file("a.toml", "mapping.schema = 'const:toml'")
-        .file("a.yml", "mapping:\n  schema: const:yaml");
+        .file("a.YML", "schemas:\nmapping:\n  schema: const:yaml");
     let schema = |flags: &str, variables: &[(&str, &str)]| {
         let metrics =
             Metrics::parse(&folder.run_with(&format!("scan events --format prometheus {flags}"), variables).ok());
         metrics.named("results").next().unwrap().label("schema").to_owned()
     };
     let variable = [("DRIFTWATCH_MAPPING__SCHEMA", "const:1.10"), ("DRIFTWATCH_PORT", "tcp://set-by-kubernetes")];
-    assert_eq!([schema("--config a.toml", &[]), schema("--config a.yml", &[])], ["toml", "yaml"]);
+    assert_eq!([schema("--config a.toml", &[]), schema("--config a.YML", &[])], ["toml", "yaml"]);
     assert_eq!(schema("--config a.toml", &variable), "1.10");
     assert_eq!(schema("--config a.toml --map schema=const:flag", &variable), "flag");
 }
@@ -50,6 +50,7 @@ fn an_unknown_key_or_a_bad_value_stops_the_start_with_the_keys_name() {
         ("listen = '9746'", "listen"),
         ("topics = ['a b']", "topics"),
         ("commit_when = 'never'", "commit_when"),
+        ("kafka.'sasl.password' = 123", "sasl.password"),
         ("mapping.shema = '/a'", "mapping.shema"),
         ("mapping.schema = 'a.b'", "mapping.schema"),
         ("kafka.'enable.auto.commit' = true", "enable.auto.commit"),

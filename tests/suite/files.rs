@@ -61,7 +61,9 @@ fn bad_lines_are_reported_by_number_without_their_content_and_the_rest_count() {
 }
 
 #[test]
-fn a_broken_event_in_a_pretty_file_costs_only_itself() {
+fn a_broken_event_in_an_array_costs_only_itself() {
+    let one_line = Value::from(events()).to_string().replace("\"n\":1", "\"n\":NaN");
+    assert_eq!(Metrics::parse(&scan(one_line).ok()).list("messages"), "not_json=1, processed=2");
     let pretty = format!("{:#}", Value::from(events())).replace("\"n\": 1", "\"n\": oops");
     assert_eq!(Metrics::parse(&scan(pretty).ok()).list("messages"), "not_json=1, processed=2");
 }

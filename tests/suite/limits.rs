@@ -148,3 +148,20 @@ fn an_output_with_countless_faults_is_explained_up_to_a_limit_and_the_next_in_fu
     assert_eq!(metrics.list("field_violations"), "a[] type=50000, b anyOf=1, c[] type=2");
     assert_eq!(metrics.sum("field_values", &[("field", "a[]")]), 60_000.0);
 }
+
+#[test]
+fn a_field_that_had_no_room_at_first_is_not_counted_missing_for_that_time() {
+    let crowd: Value = (0..50).map(|n| (unique_key(n), json!(1))).collect();
+    let events = [crowd].into_iter().chain(vec![json!({ "total": 5 }); 200]).map(|output| json!({ "output": output }));
+    let metrics = scan(Folder::new(), "discovered_fields = 50", events);
+    assert_eq!(metrics.sum("field_values", &[("field", "total"), ("state", "missing")]), 0.0);
+    assert_eq!(metrics.sum("field_values", &[("state", "value")]), 250.0);
+}
+
+#[test]
+fn a_ledger_row_fits_a_kafka_message_however_long_its_paths() {
+    let numbers: Value = (0..200).map(|n| (unique_key(n), json!(1_u64 << 60))).collect();
+    let output = (0..90).fold(numbers, |inner, _| json!({ "k".repeat(64): inner }));
+    let row = Folder::new().scan_as("ledger", &[json!({ "output": output })]);
+    assert!(row.contains("safe_integer") && row.len() < 400_000);
+}

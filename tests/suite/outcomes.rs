@@ -13,6 +13,7 @@ fn a_failed_or_unfinished_call_is_an_error() {
     folder().assert_outcomes(&[
         ("error other", json!({ "error": "boom", "output": { "n": 1 }, "refusal": "no" })),
         ("error rate_limit", json!({ "error": { "type": "rate_limit_error" } })),
+        ("error rate_limit", json!({ "error": { "code": 429, "message": "Provider returned error" } })),
         ("error timeout", json!({ "error": "APITimeoutError: Request timed out." })),
         ("error input_too_long", json!({ "error": { "code": "context_length_exceeded" } })),
         ("error other", json!({ "error": "max_tokens is too large: 99999" })),
@@ -26,6 +27,7 @@ fn an_error_that_reports_a_bad_answer_is_that_answer() {
     folder().assert_outcomes(&[
         ("refused content_filter", json!({ "error": { "code": "content_filter" } })),
         ("truncated long_output", json!({ "error": "LengthFinishReasonError" })),
+        ("refused content_filter", json!({ "error": "Error code: 400 - filtered by a content management policy" })),
         ("malformed provider", json!({ "error": { "code": "tool_use_failed" } })),
         ("invalid producer", json!({ "error": "retries ran out", "valid": false })),
         ("invalid producer", json!({ "error": "retries ran out", "errors": [{ "type": "missing", "loc": ["n"] }] })),
@@ -140,7 +142,11 @@ fn a_key_that_cannot_be_read_is_counted_and_the_event_still_is() {
 
 #[test]
 fn versions_are_the_same_as_numbers_and_strings() {
-    let metrics = folder().scan(&[json!({ "schema_version": "1" }), json!({}), json!({ "schema_version": null })]);
+    let metrics = folder().scan(&[
+        json!({ "schema_version": "1" }),
+        json!({ "schema_version": 1.0 }),
+        json!({ "schema_version": null }),
+    ]);
     assert_eq!(metrics.sum("results", &[("schema_version", "1")]), 2.0);
     assert_eq!(metrics.sum("results", &[("schema_version", "unversioned")]), 1.0);
 }

@@ -61,3 +61,24 @@ fn pydantics_branch_names_and_untaken_branches_are_no_fields() {
         assert_eq!(violations(&folder, output, errors.clone()), "n minLength=1, pet.barks exclusiveMinimum=1");
     }
 }
+
+#[test]
+fn a_bad_tag_is_counted_once_and_a_tag_named_like_a_key_is_no_field() {
+    let bad_tag = json!([{ "type": "union_tag_invalid", "loc": ["pet"] }]);
+    assert_eq!(violations(&folder(), json!({ "pet": { "kind": "eel" } }), bad_tag), "pet.kind enum=1");
+    let errors = json!([{ "type": "string_too_long", "loc": ["b", "text", "text"] }, { "type": "missing", "loc": ["b", "text", "lang"] }]);
+    let output = json!({ "b": { "type": "text", "text": "hi" } });
+    assert_eq!(violations(&Folder::new(), output, errors), "b.lang required=1, b.text maxLength=1");
+}
+
+#[test]
+fn errors_may_be_text_and_an_empty_list_in_any_form_is_none() {
+    assert_eq!(violations(&folder(), json!({}), json!(r#"[{"type": "missing", "loc": ["n"]}]"#)), "n required=1");
+    let events =
+        [json!("[]"), json!({ "issues": [] }), json!(0)].map(|errors| json!({ "output": {}, "errors": errors }));
+    let metrics = folder().scan(&events);
+    assert_eq!(
+        (metrics.list("results"), metrics.list("event_anomalies")),
+        ("valid=3".into(), "unreadable_key=1".into())
+    );
+}

@@ -60,7 +60,10 @@ fn a_broken_schema_is_refused_with_its_file_and_pointer() {
     let in_definition =
         json!({ "properties": { "a": { "$ref": "#/definitions/A" } }, "definitions": { "A": { "minLength": -1 } } });
     for (schema, cause) in [
-        (json!({ "schema": object(json!({ "a": { "type": "text" } })) }), "1.json#/schema/properties/a/type"),
+        (
+            json!({ "schema": object(json!({ "a": { "type": "text" } })) }),
+            "1.json#/schema/properties/a/type: a type is one of string,",
+        ),
         (in_definition, "1.json#/definitions/A/minLength"),
         (object(json!({ "a": { "pattern": "(" } })), "1.json#/properties/a/pattern"),
         (object(json!({ "a": { "$ref": "#/$defs/gone" } })), "1.json#/properties/a/$ref: `#/$defs/gone` names nothing"),

@@ -201,3 +201,20 @@ fn kills_lose_nothing_on_a_pair_or_amid_lost_scrapes_and_failed_commits() {
         assert!(servers.iter().all(|(lost, _)| *lost == 0), "seed {seed}: {servers:?}");
     }
 }
+
+#[test]
+fn a_scraper_that_is_slow_beside_its_time_out_gets_its_counts() {
+    for reconnects in [false, true] {
+        let mut scrapes = Scrapes::<u64>::default();
+        let served = (1..=4).map(|turn| {
+            let (now, connection) = (Duration::from_mins(5 * turn), if reconnects { turn } else { 0 });
+            let client = Client { address: [127, 0, 0, 1].into(), connection, timeout: Duration::from_secs(1) };
+            let receipt = scrapes.begin(client, now, 1, turn);
+            let served = *receipt.snapshot();
+            scrapes.complete(receipt, now);
+            scrapes.disconnected(turn);
+            served
+        });
+        assert_eq!(served.collect::<Vec<_>>(), [0, 0, 3, 4]);
+    }
+}
