@@ -120,7 +120,8 @@ impl Event<'_> {
 }
 
 /// A count of tokens or retries. Some providers type them as floats.
+#[inline]
 fn count(json: Json<'_>) -> Option<u64> {
     const LARGEST: f64 = 1e9;
-    json.numeric().filter(|number| (0.0..=LARGEST).contains(number)).map(|number| number.round() as u64)
+    json.numeric().filter(|number| (0.0..=LARGEST).contains(number)).map(|number| (number + 0.5) as u64)
 }

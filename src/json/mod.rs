@@ -128,7 +128,13 @@ impl<'a> Json<'a> {
     /// The member of that name, null included. Of a repeated key the last counts, as in most parsers.
     #[inline]
     pub fn member(self, key: &str) -> Option<Self> {
-        self.members().filter(|(name, _)| same_text(name, key)).last().map(|(_, value)| value)
+        let mut last = None;
+        for (name, value) in self.members() {
+            if same_text(name, key) {
+                last = Some(value);
+            }
+        }
+        last
     }
 
     /// The member of that name, unless it is null.

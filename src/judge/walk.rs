@@ -3,6 +3,7 @@
 use jsonschema::json::Node;
 use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Number;
+use smallvec::SmallVec;
 
 use super::verdict::{Check, CheckResult, Verdict};
 use crate::json::{Json, Kind, Members, same_text};
@@ -22,23 +23,25 @@ pub(super) struct Quote<'a> {
     pub parent: Json<'a>,
 }
 
+type Quotes<'a> = SmallVec<[Quote<'a>; 2]>;
+
 pub(super) struct Walk<'w, 'a> {
     fields: &'w Fields,
     verdict: &'w mut Verdict,
-    quotes: Vec<Quote<'a>>,
+    quotes: Quotes<'a>,
     repeated_key: bool,
 }
 
 impl<'w, 'a> Walk<'w, 'a> {
     /// None if an object repeats a key, which spoils the observations.
-    pub fn observe(fields: &'w Fields, output: Json<'a>, verdict: &'w mut Verdict) -> Option<Vec<Quote<'a>>> {
-        let mut walk = Self { fields, verdict, quotes: Vec::new(), repeated_key: false };
+    pub fn observe(fields: &'w Fields, output: Json<'a>, verdict: &'w mut Verdict) -> Option<Quotes<'a>> {
+        let mut walk = Self { fields, verdict, quotes: Quotes::new(), repeated_key: false };
         // The root is no field: only what is below it is observed.
         walk.descend(&fields.root, output, output);
         (!walk.repeated_key).then_some(walk.quotes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, shape: &Shape, value: Json<'a>, parent: Json<'a>) {
         let state = state(self.fields, shape, value);
         self.verdict.slots.push(shape.slot(state));
@@ -61,6 +64,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         self.fields[shape.field].checks.in_source == Some(true) && member.is_none_or(|member| member.slots.len() == 1)
     }
 
+    #[inline(never)]
     fn descend(&mut self, shape: &Shape, value: Json<'a>, parent: Json<'a>) {
         let fields = self.fields;
         match (value.kind(), fields.object(shape), fields.array(shape)) {
@@ -92,6 +96,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         }
     }
 
+    #[inline(never)]
     fn other_members(
         &mut self,
         shape: &Shape,
@@ -100,7 +105,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         members: Members<'a>,
         object: Json<'a>,
     ) {
-        let mut seen = smallvec::SmallVec::<[bool; 64]>::from_elem(false, properties.list.len());
+        let mut seen = SmallVec::<[bool; 64]>::from_elem(false, properties.list.len());
         seen[..done].fill(true);
         let mut map_keys = foldhash::HashSet::default();
         for (key, value) in members {
@@ -123,7 +128,7 @@ impl<'w, 'a> Walk<'w, 'a> {
     /// True if the value is none of the enum's business: of another type that the schema allows.
     fn count_member(&mut self, enumeration: &Enumeration, value: Json<'a>) -> bool {
         if let Some(member) = enumeration.member(value) {
-            self.verdict.slots.extend(&member.slots);
+            member.slots.iter().for_each(|slot| self.verdict.slots.push(*slot));
             return false;
         }
         let (kind, open) = (value.json_type(), enumeration.open_to);
@@ -134,6 +139,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         is_allowed
     }
 
+    #[cold]
     fn count_outsider(&mut self, enumeration: &Enumeration, value: Json<'a>) {
         if value.str().is_some_and(|text| enumeration.has_in_another_case(text)) {
             return self.verdict.slots.push(enumeration.miscased);
@@ -148,7 +154,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_number(&mut self, shape: &Shape, value: Json<'_>) {
         if let Kind::Number(number) = value.kind()
             && number.as_f64().is_some_and(|size| size.abs() >= LARGEST_SAFE as f64)
@@ -194,6 +200,7 @@ pub(super) fn state(fields: &Fields, shape: &Shape, value: Json<'_>) -> State {
     if unusual == State::Value || is_member() { State::Value } else { unusual }
 }
 
+#[inline(never)]
 fn text_state(fields: &Fields, shape: &Shape, text: &str) -> State {
     let text = text.trim();
     if text.is_empty() {

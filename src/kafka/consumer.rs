@@ -29,6 +29,7 @@ use crate::state::{Checkpoint, Counting, State, unix_now};
 use crate::tally::{Detail, Metric, Origin, Tally};
 
 const TICK: Duration = Duration::from_millis(50);
+const BATCH: usize = 32;
 /// With `commit_when = "counted"`.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 /// After the wait for a scrape, for the commit and then for leaving the group. Together they are under 5 s.
@@ -99,21 +100,11 @@ impl Consuming {
         let consumer = Arc::clone(&self.consumer);
         let mut next_tick = Duration::ZERO;
         loop {
-            // While the review topic catches up, what is fetched can wait in the client's queue.
-            let polled = if !self.paused && self.review.as_ref().is_some_and(Review::is_full) {
-                std::thread::sleep(TICK / 10);
-                None
-            } else {
-                consumer.poll(TICK)
-            };
-            if consumer.context().has_notices() {
-                consumer.context().take_notices().into_iter().for_each(|notice| self.heed(notice));
-            }
-            match polled {
-                Some(Ok(message)) => self.count(&message),
-                Some(Err(KafkaError::MessageConsumptionFatal(code))) => bail!("the Kafka client cannot go on: {code}"),
-                // The context has reported any other error.
-                Some(Err(_)) | None => {}
+            // Only the first poll waits, so that the clock is read once for each batch and not for each message.
+            for wait in [TICK].into_iter().chain([Duration::ZERO; BATCH]) {
+                if !self.poll(&consumer, wait)? {
+                    break;
+                }
             }
             let now = self.state.uptime();
             if now >= next_tick {
@@ -123,6 +114,27 @@ impl Consuming {
                 }
             }
         }
+    }
+
+    /// True if there was a message.
+    #[inline]
+    fn poll(&mut self, consumer: &Consumer, wait: Duration) -> Result<bool> {
+        // While the review topic catches up, what is fetched can wait in the client's queue.
+        if !self.paused && self.review.as_ref().is_some_and(Review::is_full) {
+            std::thread::sleep(wait / 10);
+            return Ok(false);
+        }
+        let polled = consumer.poll(wait);
+        if consumer.context().has_notices() {
+            consumer.context().take_notices().into_iter().for_each(|notice| self.heed(notice));
+        }
+        match &polled {
+            Some(Ok(message)) => self.count(message),
+            Some(Err(KafkaError::MessageConsumptionFatal(code))) => bail!("the Kafka client cannot go on: {code}"),
+            // The context has reported any other error.
+            Some(Err(_)) | None => {}
+        }
+        Ok(matches!(polled, Some(Ok(_))))
     }
 
     #[inline]

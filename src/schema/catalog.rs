@@ -1,6 +1,6 @@
 //! The schema directory: `<schema>/<version>.json`, with checks beside.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,10 +35,10 @@ impl Catalog {
     fn load_versions(&mut self, folder: &Path, directory: &Path) -> Result<()> {
         let files = entries(folder)?;
         let read_checks =
-            |path: &PathBuf| if files.contains(path) { Checks::read(path) } else { Ok(Checks::default()) };
+            |path: &PathBuf| if files.binary_search(path).is_ok() { Checks::read(path) } else { Ok(Checks::default()) };
         let shared_path = folder.join(SHARED_CHECKS);
         let shared = read_checks(&shared_path)?;
-        let mut used = vec![shared_path.clone()];
+        let mut used = HashSet::from([shared_path.clone()]);
         for file in files.iter().filter(|file| is_json(file)) {
             let source = Source::read(file, directory)?;
             if source.only_defines() {
@@ -49,9 +49,9 @@ impl Catalog {
             let plan = Plan::compile(&source, &shared.with(&own))?;
             own.ensure_fields_exist(&own_path, &[&plan.fields])?;
             self.insert(&name(folder), &name(&file.with_extension("")), plan);
-            used.push(own_path);
+            used.insert(own_path);
         }
-        for file in files.iter().filter(|file| !used.contains(file)) {
+        for file in files.iter().filter(|file| !used.contains(*file)) {
             let unread =
                 file.extension().is_some_and(|extension| ["toml", "yaml", "yml"].iter().any(|end| extension == *end));
             let expected = "a schema is <version>.json, and its checks are checks.toml or <version>.checks.toml";

@@ -13,7 +13,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use super::checks::FieldChecks;
 use super::vocabulary::{Abstention, Placeholders};
-use crate::json::{Json, Validator};
+use crate::json::{Json, Validator, same_text};
 
 pub type FieldId = u32;
 
@@ -109,7 +109,10 @@ impl Enumeration {
         const FEW: usize = 8;
         match value.str() {
             Some(text) if self.members.len() > FEW => self.by_text.get(text).map(|index| &self.members[*index]),
-            _ => self.members.iter().find(|member| value.equals(&member.value)),
+            Some(text) => {
+                self.members.iter().find(|member| member.value.as_str().is_some_and(|own| same_text(own, text)))
+            }
+            None => self.members.iter().find(|member| value.equals(&member.value)),
         }
     }
 

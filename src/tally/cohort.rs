@@ -12,7 +12,7 @@ use super::notes::{Example, Notes, Origin};
 use super::recent::Recent;
 use super::snapshot::Labels;
 use crate::event::Event;
-use crate::judge::{Basis, Decision, Facts, Outcome, Verdict};
+use crate::judge::{Basis, Check, CheckResult, Decision, Facts, Outcome, Verdict};
 use crate::schema::{Discovery, FieldId, Fields, OVERFLOW, Plan, SlotKind, State};
 
 /// What a discovered field is charged while its counts are held back.
@@ -100,7 +100,7 @@ impl Cohort {
         self.known = Known::new(plan);
         let counters = &mut self.counters;
         counters.discovered = 0;
-        counters.shown.slots = Shortcuts::default();
+        counters.shown.shortcuts = Default::default();
         // The file now vouches for the fields that it declares.
         let held = std::mem::take(&mut counters.held);
         for series in held.series.iter().filter(|series| self.known.fields().id(series.label(0)).is_some()) {
@@ -162,7 +162,7 @@ impl Counters {
         if !std::mem::take(&mut discovery.changed) {
             return;
         }
-        self.shown.slots = Shortcuts::default();
+        self.shown.shortcuts = Default::default();
         let held = std::mem::take(&mut self.held);
         for series in held.series.iter() {
             let mut labels: Vec<&str> = series.labels.iter().map(|label| &**label).collect();
@@ -250,20 +250,20 @@ impl Recorder<'_, '_> {
         }
         if let Some(ms) = event.latency_ms {
             let (number, repaired) = if repair.retries > 0 { (LATENCY + 1, "true") } else { (LATENCY, "false") };
-            self.measure(number, Metric::Latency, &[repaired], (ms * 1e3).round() as u64);
+            self.measure(number, Metric::Latency, &[repaired], (ms * 1e3 + 0.5) as u64);
         }
     }
 
     fn observations(&mut self, verdict: &Verdict, sampled: bool) {
         for slot in &verdict.slots {
             let shown = &mut self.counters.shown;
-            match shown.slots.get(*slot) {
+            match shown.shortcuts.slots.get(*slot) {
                 Some(at) => shown.values[at as usize] += 1,
                 None => self.slot(*slot, 1),
             }
         }
         for (slot, value) in &verdict.unlisted {
-            if let Some(at) = self.counters.shown.slots.get(*slot) {
+            if let Some(at) = self.counters.shown.shortcuts.slots.get(*slot) {
                 self.counters.notes.add_unlisted(at, value);
                 self.note(Some(at));
             }
@@ -273,7 +273,11 @@ impl Recorder<'_, '_> {
             let is_notable = |slot: &&u32| {
                 !matches!(slots[**slot as usize].kind, SlotKind::State(State::Value) | SlotKind::Member(_))
             };
-            verdict.slots.iter().filter(is_notable).for_each(|slot| self.note(self.counters.shown.slots.get(*slot)));
+            verdict
+                .slots
+                .iter()
+                .filter(is_notable)
+                .for_each(|slot| self.note(self.counters.shown.shortcuts.slots.get(*slot)));
         }
     }
 
@@ -285,9 +289,23 @@ impl Recorder<'_, '_> {
             self.note(at);
         }
         for checked in &verdict.checks {
+            // Nearly every event has one of these, so it has a shortcut too.
+            let number = (checked.check == Check::Evidence)
+                .then(|| checked.field * CheckResult::COUNT as u32 + checked.result as u32);
+            let shown = &mut self.counters.shown;
+            if let Some(at) = number
+                .and_then(|number| shown.shortcuts.evidence.get(number))
+                .filter(|_| !checked.result.needs_attention())
+            {
+                shown.values[at as usize] += 1;
+                continue;
+            }
             let labels = [path(checked.field), checked.check.name(), checked.result.into()];
             let at = self.by_field(checked.field, Metric::Checks, &labels);
             self.note(at.filter(|_| checked.result.needs_attention()));
+            if let (Some(number), Some(at)) = (number, at) {
+                self.counters.shown.shortcuts.evidence.set(number, at);
+            }
         }
         for (field, change) in &verdict.repaired {
             let at = self.by_field(*field, Metric::RepairFields, &[path(*field), change.into()]);
@@ -331,7 +349,7 @@ impl Recorder<'_, '_> {
     #[cold]
     fn slot(&mut self, number: u32, count: u64) {
         let counters = &mut *self.counters;
-        if let Some(at) = counters.held.slots.get(number) {
+        if let Some(at) = counters.held.shortcuts.slots.get(number) {
             counters.held.values[at as usize] += count;
             return;
         }
@@ -346,9 +364,9 @@ impl Recorder<'_, '_> {
         let labels = [&*fields[slot.field].path, label];
         if !self.known.may_label(slot.field) {
             let at = counters.held.add(metric, &labels, count);
-            counters.held.slots.set(number, at);
+            counters.held.shortcuts.slots.set(number, at);
         } else if let Some(at) = counters.show(metric, &labels, count, self.budget) {
-            counters.shown.slots.set(number, at);
+            counters.shown.shortcuts.slots.set(number, at);
         }
     }
 

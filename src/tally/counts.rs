@@ -42,12 +42,18 @@ impl Shortcuts {
     }
 }
 
+/// These hold only while the fields keep their numbers.
+#[derive(Default)]
+pub(super) struct FieldShortcuts {
+    pub slots: Shortcuts,
+    pub evidence: Shortcuts,
+}
+
 #[derive(Default)]
 pub(super) struct Counts {
     pub series: Arc<Vec<Series>>,
     pub values: Vec<u64>,
-    /// By the slots of the fields that are now in use.
-    pub slots: Shortcuts,
+    pub shortcuts: FieldShortcuts,
     index: HashTable<u32>,
     hasher: RandomState,
 }
