@@ -12,7 +12,7 @@ pub struct Message<'a> {
     pub bytes: &'a [u8],
     pub headers: Headers<'a>,
     pub origin: Option<Origin<'a>>,
-    /// The time of an event that does not give its own.
+    /// Kafka's own.
     pub timestamp_ms: Option<i64>,
 }
 
@@ -52,7 +52,9 @@ impl Pipeline {
         let counted = reader.read(message.bytes, message.headers, |event| {
             let cohort = tally.cohort(event.labels());
             let verdict = judge.judge(event, &mut tally.basis(cohort));
-            tally.record(cohort, event, verdict, origin, event.timestamp_ms.or(message.timestamp_ms));
+            // One event dated in the future must not stay the newest for good.
+            let time_ms = event.timestamp_ms.into_iter().chain(message.timestamp_ms).min();
+            tally.record(cohort, event, verdict, origin, time_ms);
             then(&Judged { event, verdict, origin, cohort, tally })
         });
         counted.inspect_err(|rejection| tally.reject(*rejection, origin))

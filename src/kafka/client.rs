@@ -46,7 +46,7 @@ pub fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
         ("auto.offset.reset", "earliest"),
         ("isolation.level", "read_committed"),
         ("statistics.interval.ms", "1000"),
-        // These bound the memory that a backlog takes. The limits are of compressed bytes.
+        // These bound the memory that a backlog takes.
         ("queued.max.messages.kbytes", "2048"),
         ("fetch.max.bytes", "1048576"),
         ("fetch.queue.backoff.ms", "2"),
