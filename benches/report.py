@@ -77,6 +77,14 @@ def by_kafka(kafka: Kafka, chosen: list[Stream], peers: list[Contender], runs: i
         topic.admin.delete_topics([topic.name])[topic.name].result()
 
 
+def peer(command: str) -> Contender:
+    """It runs in a folder of its own, so its paths are made absolute."""
+    words = [
+        str(Path(word).absolute()) if "/" in word and Path(word).exists() else word for word in shlex.split(command)
+    ]
+    return Contender(Path(words[-1]).stem, words)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
@@ -87,7 +95,7 @@ def main() -> None:
     parts, runs, seed = set(options.parts or PARTS), options.runs, options.seed
     if not parts <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    peers = [Contender(Path(shlex.split(command)[-1]).stem, shlex.split(command)) for command in options.peer]
+    peers = [peer(command) for command in options.peer]
     print(f"seed {seed}, medians of {runs}")
 
     with tempfile.TemporaryDirectory() as name:
@@ -95,7 +103,13 @@ def main() -> None:
         healthy = streams.healthy(seed)
         invoice = healthy[0]
         sourced = streams.generated("invoice", 5_000, 20, seed, "--source")
-        chosen = [*healthy, *streams.incidents(invoice, directory), sourced, streams.demo(seed)]
+        chosen = [
+            *healthy,
+            *streams.incidents(invoice, directory),
+            sourced,
+            streams.unchecked(sourced, directory),
+            streams.demo(seed),
+        ]
         if "scan" in parts:
             by_scan(chosen, peers, runs, directory)
         if parts & {"kafka", "memory"}:

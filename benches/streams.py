@@ -99,6 +99,14 @@ def incidents(invoice: Stream, directory: Path) -> list[Stream]:
     ]
 
 
+def unchecked(sourced: Stream, directory: Path) -> Stream:
+    """The sources are read and parsed, but no quote is looked for in them."""
+    schemas = shutil.copytree(workload.SCHEMAS, directory / "unchecked")
+    (schemas / "invoice/checks.toml").write_text('fields."total.evidence".evidence = false')
+    truth = {labels: n for labels, n in sourced.truth.items() if "check" not in dict(labels)}
+    return replace(sourced, name=f"{sourced.name}, unchecked", schemas=schemas, truth=truth)
+
+
 def demo(seed: int) -> Stream:
     """The example schemas, with sources, rules and repairs all in play."""
     command = [str(paths.BINARY), "traffic", "--history=50s", "--drift-after=25s", f"--seed={seed}"]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow, ensure};
-use cel::common::ast::{EntryExpr, Expr};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
 use cel::{Env, IdedExpr};
 
 use super::arithmetic;
@@ -36,9 +36,18 @@ impl Rule {
     }
 }
 
-/// Puts JSON's arithmetic in, and refuses unknown variables and functions, which CEL would find only when it runs.
+/// Rewrites it for JSON, and refuses unknown variables and functions, which CEL would find only when it runs.
 fn prepare(expression: &mut IdedExpr, known: &mut Vec<String>, has_map: &mut bool) -> Result<()> {
     *has_map |= matches!(expression.expr, Expr::Map(_));
+    // CEL first tries `a.b.c` as one variable's name, then `a.b`, which is slow. `a['b']['c']` means the same here.
+    if let Expr::Select(select) = &mut expression.expr
+        && !select.test
+    {
+        let key =
+            IdedExpr { id: expression.id, expr: Expr::Literal(LiteralValue::String(select.field.clone().into())) };
+        let args = vec![std::mem::take(&mut *select.operand), key];
+        expression.expr = Expr::Call(CallExpr { func_name: "_[_]".into(), target: None, args });
+    }
     let outer = known.len();
     let children: Vec<&mut IdedExpr> = match &mut expression.expr {
         Expr::Ident(name) => {
