@@ -19,6 +19,9 @@ use crate::config::{self, Flags, Settings};
 use crate::schema::Catalog;
 use crate::text::printable;
 
+/// What a shell reports of any other program whose reader left.
+const ENDED_BY_SIGPIPE: u8 = 141;
+
 /// Exact drift metrics for LLM structured extraction, from Kafka to Prometheus.
 ///
 /// Exit status: 0 done, 1 the thing checked fails, 2 the call, configuration or input is unusable.
@@ -124,11 +127,11 @@ pub fn main() -> ExitCode {
     };
     match done.and_then(|done| Ok(out.flush().map(|()| done)?)) {
         Ok(done) => ExitCode::from(u8::from(done == Done::Fails)),
-        // The reader, such as `head`, has all that it wants.
+        // The reader, such as `head`, has all that it wants. What was left unchecked has not passed.
         Err(error)
             if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
-            ExitCode::SUCCESS
+            ExitCode::from(ENDED_BY_SIGPIPE)
         }
         Err(error) => {
             let lines: Vec<String> = format!("{error:#}").lines().map(printable).collect();

@@ -89,7 +89,9 @@ pub(super) fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Done> {
         schemas.canonicalize().with_context(|| format!("no schemas at {}; --schemas names them", schemas.display()))?;
     let mut pipeline = Pipeline::new(&settings, catalog(&settings)?)?;
     let mut files = json_files(&directory)?;
-    files.retain(|file| !file.canonicalize().is_ok_and(|file| file.starts_with(&real_schemas)));
+    if directory.canonicalize().is_ok_and(|directory| real_schemas.starts_with(directory)) {
+        files.retain(|file| !file.canonicalize().is_ok_and(|file| file.starts_with(&real_schemas)));
+    }
     ensure!(!files.is_empty(), "there are no fixtures (*.json) in {}", directory.display());
 
     let (mut failures, mut negatives) = (0, 0);

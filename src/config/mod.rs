@@ -3,11 +3,11 @@
 mod sources;
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::de::Error;
+use serde::de::{self, Error};
 use serde::{Deserialize, Deserializer};
 
 pub use sources::{Flags, load};
@@ -19,9 +19,11 @@ pub struct Settings {
     pub topics: Vec<String>,
     pub group: String,
     pub from: Start,
+    #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
     pub schemas: Option<PathBuf>,
     pub environment: String,
+    #[serde(deserialize_with = "choice")]
     pub commit_when: CommitWhen,
     #[serde(deserialize_with = "duration")]
     pub drain_timeout: Duration,
@@ -29,7 +31,9 @@ pub struct Settings {
     pub recent_window: Duration,
     pub review_topic: Option<String>,
     pub ledger_content: bool,
+    #[serde(deserialize_with = "choice")]
     pub log_format: LogFormat,
+    #[serde(deserialize_with = "choice")]
     pub log_level: LogLevel,
     /// Read apart from the rest, so that no error can quote a value.
     #[serde(skip)]
@@ -174,4 +178,18 @@ pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     parse_duration(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+}
+
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
+    let addresses = String::deserialize(deserializer)?.to_socket_addrs().into_iter().flatten();
+    let expected = || D::Error::custom("expected a host and port, such as 127.0.0.1:9746 or 0.0.0.0:9746");
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(expected)
+}
+
+/// In any case, and with an error that lists the choices.
+fn choice<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    T::deserialize(de::value::StringDeserializer::<de::value::Error>::new(
+        String::deserialize(deserializer)?.to_lowercase(),
+    ))
+    .map_err(D::Error::custom)
 }

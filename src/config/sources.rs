@@ -42,7 +42,7 @@ pub fn load(flags: Flags, environment: impl Iterator<Item = (String, String)>) -
     }
     for property in flags.kafka {
         let (key, value) = property.split_once('=').context("-X takes KEY=VALUE")?;
-        kafka.set(key.into(), value.into(), false);
+        set_properties(&mut kafka, "kafka", key.trim().into(), value.into())?;
     }
 
     let mut builder = Config::builder();
@@ -81,9 +81,12 @@ fn read_file(path: &Path) -> Result<Map<String, Value>> {
     };
     let text = crate::text::read_file(path)?;
     let table = config::Source::collect(&File::from_str(&text, format));
-    // The parser quotes the line, which may hold a secret.
+    // The parser quotes the line, or a whole file that is no table. Either may hold a secret.
     table.map_err(|error| {
         let error = error.to_string();
+        if error.contains("invalid type") {
+            return anyhow!("{}: it holds no keys; in YAML a line is `key: value`", path.display());
+        }
         let unquoted: Vec<&str> = error.lines().filter(|line| !line.contains(" |")).collect();
         anyhow!("{}: {}", path.display(), unquoted.join(": "))
     })
@@ -91,8 +94,12 @@ fn read_file(path: &Path) -> Result<Map<String, Value>> {
 
 /// An unquoted `sasl.password` arrives as nested tables.
 fn set_properties(kafka: &mut KafkaProperties, table: &str, key: String, value: Value) -> Result<()> {
+    // With a wrong separator, the value is a part of the name.
+    let name = key.split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c)).next().unwrap_or_default();
+    ensure!(name == key, "configuration key `{table}.{name}`: its name runs on into its value");
     let unquoted = format!("configuration key `{table}.{key}`: write its value as text, in quotes");
     let text = match value.kind {
+        ValueKind::Table(_) if is_secret(&key) => bail!(unquoted),
         ValueKind::Table(members) => {
             return members.into_iter().try_for_each(|(name, value)| {
                 set_properties(kafka, table, if key.is_empty() { name } else { format!("{key}.{name}") }, value)
@@ -110,7 +117,8 @@ fn set_properties(kafka: &mut KafkaProperties, table: &str, key: String, value: 
         kafka.set(key, text, false);
     } else {
         // The name is left out too: it may be the secret itself, put in the wrong table.
-        let content = std::fs::read_to_string(text)
+        let content = crate::text::read_file(Path::new(&text))
+            .map_err(|error| anyhow!("{}", error.root_cause()))
             .with_context(|| format!("configuration key `{table}.{key}`: cannot read the file that it names"))?;
         kafka.set(key, content.trim_end_matches(['\r', '\n']).into(), true);
     }

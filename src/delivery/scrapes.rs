@@ -11,6 +11,8 @@ use std::time::Duration;
 /// A scraper that has missed this many of its turns holds nothing up any more.
 const MISSED_TURNS: u32 = 3;
 const SHORTEST_SILENCE: Duration = Duration::from_secs(5);
+/// Prometheus's queries look back no further, so a longer gap is an outage and no interval.
+const LONGEST_INTERVAL: Duration = Duration::from_mins(5);
 /// Two scrapes show new series at 0, a third has their counts, and two are to spare.
 const TURNS_TO_DRAIN: u32 = 5;
 /// A new replica waits this long for Prometheus to find it before it concludes that nobody scrapes.
@@ -57,17 +59,21 @@ struct Scraper<S> {
     client: Client,
     connected: bool,
     last_scrape: Duration,
-    /// The last two gaps between its scrapes.
-    gaps: [Option<Duration>; 2],
+    /// The last gaps between its scrapes, oldest first.
+    gaps: [Option<Duration>; 4],
     /// The births that it has been shown at least twice, and at least once.
     shown: [u64; 2],
     served: Taken<S>,
 }
 
 impl<S> Scraper<S> {
-    /// Before its second scrape there is only its time-out to go by, which is often a sixth of the interval.
+    /// The second longest gap, since the longest may be an outage. Before its second scrape there is only its
+    /// time-out to go by, which is often a sixth of the interval.
     fn interval(&self) -> Duration {
-        self.gaps.into_iter().flatten().max().unwrap_or(self.client.timeout * 3)
+        let mut gaps = self.gaps;
+        gaps.sort();
+        let [.., second, longest] = gaps;
+        second.or(longest).unwrap_or(self.client.timeout * 3).min(LONGEST_INTERVAL)
     }
 
     fn is_recent(&self, now: Duration) -> bool {
@@ -115,8 +121,10 @@ impl<S> Scrapes<S> {
         let known = find(&|scraper| scraper.client.connection == client.connection)
             .or_else(|| find(&|scraper| !scraper.connected && scraper.client.address == client.address));
         let (gaps, shown_before) = match known.map(|position| self.scrapers.remove(position)) {
-            Some(before) => ([before.gaps[1], Some(began.saturating_sub(before.last_scrape))], before.shown[1]),
-            None => ([None; 2], served.births),
+            Some(Scraper { gaps: [_, first, second, third], last_scrape, shown, .. }) => {
+                ([first, second, third, Some(began.saturating_sub(last_scrape))], shown[1])
+            }
+            None => ([None; 4], served.births),
         };
         if self.scrapers.len() == MAX_SCRAPERS {
             self.scrapers.remove(0);

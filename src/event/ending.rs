@@ -86,24 +86,25 @@ impl Ending {
             (Ending::Failed("rate_limit"), &["rate_limit", "ratelimit", "rate limit", "quota", "resource_exhausted",
                                              "throttl", "too many requests"]),
             (Ending::Failed("timeout"), &["timeout", "timed out", "deadline"]),
-            (Ending::Failed("input_too_long"), &["context_length", "context length", "context window", "too long"]),
+            (Ending::Failed("input_too_long"), &["context_length", "context length", "context window", "too long",
+                                                 "input token count"]),
             (Ending::Failed("authentication"), &["authenticat", "api_key", "api key", "unauthorized", "permission"]),
             (Ending::Failed("provider"), &["overloaded", "unavailable", "server_error", "internal"]),
         ];
         if is_blank(error) {
             return None;
         }
-        let error = error.get("error").filter(|inner| inner.is_object()).unwrap_or(error);
+        let error = in_any_case(error, "error").filter(|inner| inner.is_object()).unwrap_or(error);
         // Only these keys: others, such as `failed_generation`, hold the model's own words.
-        let parts = ["code", "type", "status", "name", "message"].into_iter().filter_map(|key| error.get_str(key));
-        let said = error.str().into_iter().chain(parts).find_map(|part| {
+        let keys = ["code", "type", "status", "status_code", "name", "message"];
+        let mut parts = [error].into_iter().chain(keys.into_iter().filter_map(|key| in_any_case(error, key)));
+        let said = parts.clone().filter_map(Json::str).find_map(|part| {
             let part = part[..part.floor_char_boundary(READ_CHARACTERS)].to_ascii_lowercase();
             let signed = || SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| part.contains(sign)));
             let reason = Self::look_up(&part).filter(|ending| !matches!(ending, Self::Complete | Self::Failed(_)));
             reason.or_else(|| signed().map(|(ending, _)| *ending))
         });
-        let status = ["code", "status", "status_code"].into_iter().find_map(|key| error.get(key)?.numeric());
-        Some(said.unwrap_or(Self::Failed(match status.map(|status| status as u16) {
+        Some(said.unwrap_or(Self::Failed(match parts.find_map(http_status) {
             Some(429) => "rate_limit",
             Some(401 | 403) => "authentication",
             Some(408 | 504) => "timeout",
@@ -113,13 +114,25 @@ impl Ending {
     }
 }
 
-/// An empty `refusal` or `error` is an absent one.
+/// AWS writes `Error`, `Code` and `Message`.
+fn in_any_case<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
+    object.members().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+}
+
+/// A number, or the one with which SDKs start a message: `Error code: 503 - ...`, `429 Too many`.
+fn http_status(part: Json<'_>) -> Option<u16> {
+    let text = part.scalar_text()?;
+    let first_word = text.trim_start_matches("Error code: ").split(' ').next()?;
+    first_word.parse().ok().filter(|status| (400..600).contains(status))
+}
+
+/// An empty `refusal` or `error` is an absent one. Go writes an absent object with each member at its zero.
 pub(super) fn is_blank(value: Json<'_>) -> bool {
     match value.kind() {
         Kind::Null | Kind::Bool(false) => true,
         Kind::String(text) => text.trim().is_empty(),
         Kind::Array(items) => items.len() == 0,
-        Kind::Object(members) => members.len() == 0,
+        Kind::Object(mut members) => members.all(|(_, member)| is_blank(member) || member.numeric() == Some(0.0)),
         Kind::Bool(true) | Kind::Number(_) => false,
     }
 }

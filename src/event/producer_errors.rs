@@ -23,7 +23,12 @@ pub struct ProducerError<'a> {
     /// A keyword; `json` for text that did not parse; `custom` for the producer's own validators.
     pub rule: &'static str,
     pub dialect: Dialect,
+    /// The branches of unions that Ajv found it in, outermost first, each with how many steps lead to its union.
+    pub branches: Vec<(usize, &'a str)>,
 }
+
+/// More than any one fault explains. It bounds the work of pairing errors up.
+const MAX_ERRORS: usize = 500;
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
@@ -37,12 +42,33 @@ const KEYWORDS: &[&str] = &[
 pub(super) fn read(errors: Json<'_>) -> Option<Vec<ProducerError<'_>>> {
     // A ZodError keeps its list under `issues`.
     let list = Some(errors.get("issues").unwrap_or(errors)).filter(|list| list.is_array())?;
-    let mut read: Vec<ProducerError> = list.items().map(one).collect();
+    let listed = || list.items().take(MAX_ERRORS);
+    let mut read: Vec<ProducerError> = listed().map(one).collect();
     // Ajv reports a union, or an `if`, once more after its branches.
-    if read.iter().any(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if")) && list.items().all(is_ajv) {
-        read.retain(|error| !matches!(error.rule, "anyOf" | "oneOf" | "if"));
+    let is_summary = |error: &ProducerError| matches!(error.rule, "anyOf" | "oneOf" | "if");
+    if listed().all(is_ajv) && !read.iter().all(is_summary) {
+        let places: Vec<&str> = listed().map(|error| error.get_str("schemaPath").unwrap_or_default()).collect();
+        name_branches(&mut read, &places);
+        read.retain(|error| !is_summary(error));
     }
     Some(read)
+}
+
+/// `places` are those of the errors' keywords in the schema.
+fn name_branches<'a>(errors: &mut [ProducerError<'a>], places: &[&'a str]) {
+    for (position, union_place) in places.iter().enumerate().rev() {
+        let (earlier, [union @ ProducerError { rule: "anyOf" | "oneOf", .. }, ..]) = errors.split_at_mut(position)
+        else {
+            continue;
+        };
+        for (error, place) in earlier.iter_mut().zip(places).rev() {
+            let numbered = place.strip_prefix(union_place).and_then(|below| below.split('/').nth(1));
+            // Past a `$ref` the place starts again at the definition, which then names the branch.
+            let defined = || place.split('/').skip_while(|step| !["$defs", "definitions"].contains(step)).nth(1);
+            let Some(name) = numbered.or_else(defined).filter(|_| error.path.starts_with(&union.path)) else { break };
+            error.branches.push((union.path.len(), name));
+        }
+    }
 }
 
 fn is_ajv(error: Json<'_>) -> bool {
@@ -60,11 +86,11 @@ fn one(error: Json<'_>) -> ProducerError<'_> {
         }
         let tag = error.get("ctx").and_then(|context| context.get_str("discriminator"));
         path.extend(tag.filter(|_| kind.starts_with("union_tag")).map(|tag| Step::Key(tag.trim_matches('\'').into())));
-        return ProducerError { path, rule, dialect: Dialect::Pydantic };
+        return ProducerError { path, rule, dialect: Dialect::Pydantic, branches: Vec::new() };
     }
     let (path, rule) =
         if is_ajv(error) { ajv(error) } else { (error.get("path").map(steps).unwrap_or_default(), zod_rule(error)) };
-    ProducerError { path, rule, dialect: Dialect::Other }
+    ProducerError { path, rule, dialect: Dialect::Other, branches: Vec::new() }
 }
 
 fn steps(path: Json<'_>) -> Vec<Step<'_>> {

@@ -9,6 +9,9 @@ use super::mapping::Source;
 use super::{Anomaly, Answer, Ending, Event, Key, Mapping, Rejection, Repair, Reply, count, producer_errors, provider};
 use crate::json::{Json, ParseError, Parser, Text};
 
+/// An earlier timestamp is a language's zero, or no time at all.
+const YEAR_2000_MS: i64 = 946_684_800_000;
+
 /// Finds a message's header by name.
 pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
 
@@ -127,7 +130,8 @@ impl<'a> Keys<'a> {
             label(Key::Segment, ""),
         ];
         event.id = reading.of(self.get(Key::Id), Json::scalar_text);
-        event.timestamp_ms = reading.of(self.get(Key::Timestamp), timestamp_ms);
+        event.timestamp_ms =
+            reading.of(self.get(Key::Timestamp), |time| timestamp_ms(time).filter(|ms| *ms >= YEAR_2000_MS));
         event.latency_ms =
             reading.of(self.get(Key::LatencyMs), |ms| ms.numeric().filter(|ms| (0.0..1e10).contains(ms)));
         event.repair = reading.of(self.get(Key::Repair), repair).unwrap_or_default();

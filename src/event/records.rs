@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
 const READ_BYTES: usize = 128 << 10;
 
@@ -17,6 +18,8 @@ pub struct Records<'a> {
     line: u64,
     indent: usize,
     in_array: bool,
+    /// How the array's first record starts, up to the end of its first key.
+    opening: Option<Vec<u8>>,
     /// The last record was too large, and the rest of it is still to be passed.
     overlong: bool,
     max_bytes: usize,
@@ -29,7 +32,18 @@ impl<'a> Records<'a> {
         let input: Box<dyn Read> = if gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
         let input = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input));
         let window = vec![0; READ_BYTES];
-        Ok(Self { input, window, start: 0, end: 0, line: 1, indent: 0, in_array: false, overlong: false, max_bytes })
+        Ok(Self {
+            input,
+            window,
+            start: 0,
+            end: 0,
+            line: 1,
+            indent: 0,
+            in_array: false,
+            opening: None,
+            overlong: false,
+            max_bytes,
+        })
     }
 
     /// The next record and the line on which it starts. One that is too large is cut just past the limit.
@@ -41,6 +55,10 @@ impl<'a> Records<'a> {
         }
         let Some(first) = self.pass_separators()? else { return Ok(None) };
         let (line, start_of_line) = (self.line, !self.in_array);
+        if self.in_array && self.opening.is_none() {
+            let first_key_end = memchr::memchr_iter(b'"', self.unread()).nth(1);
+            self.opening = first_key_end.map(|end| self.unread()[..=end].to_vec());
+        }
         let line_length = if start_of_line { self.line_length()? } else { 0 };
         let whole_line = first != b'{' || self.unread()[..line_length].trim_ascii_end().ends_with(b"}");
         let length = if start_of_line && whole_line {
@@ -96,7 +114,7 @@ impl<'a> Records<'a> {
                 b'\n' => (self.line, self.indent) = (self.line + 1, 0),
                 b' ' | b'\t' => self.indent += 1,
                 b'\r' | b',' => {}
-                b']' if self.in_array => self.in_array = false,
+                b']' if self.in_array && self.closes_array()? => (self.in_array, self.opening) = (false, None),
                 b'[' if !self.in_array && self.opens_array()? => self.in_array = true,
                 // Files that were joined keep their byte-order marks.
                 0xEF if self.unread().starts_with("\u{feff}".as_bytes()) => self.start += 2,
@@ -109,6 +127,12 @@ impl<'a> Records<'a> {
     fn opens_array(&mut self) -> io::Result<bool> {
         let next = self.search(|unread| unread[1..].trim_ascii_start().first().copied())?;
         Ok(matches!(next, Some(b'{' | b']')))
+    }
+
+    /// The bracket may instead be one of a broken record's own, and then more of that follows on its line.
+    fn closes_array(&mut self) -> io::Result<bool> {
+        let next = self.search(|unread| unread[1..].iter().find(|byte| !b" ,".contains(byte)).copied())?;
+        Ok(!matches!(next, Some(b'"' | b'}' | b']')))
     }
 
     fn search<T>(&mut self, find: impl Fn(&[u8]) -> Option<T>) -> io::Result<Option<T>> {
@@ -125,23 +149,17 @@ impl<'a> Records<'a> {
     }
 
     fn value_length(&mut self) -> io::Result<Option<usize>> {
-        let length = self.search(|unread| {
-            let mut values = serde_json::Deserializer::from_slice(unread).into_iter::<IgnoredAny>();
-            match values.next()? {
-                Ok(_) => Some(Some(values.byte_offset())),
-                Err(error) if error.is_eof() => None,
-                Err(_) => Some(None),
-            }
-        })?;
-        Ok(length.flatten())
+        if let Some(length) = self.search(|unread| first_value(Deserializer::from_slice(unread)))?.flatten() {
+            return Ok(Some(length));
+        }
+        Ok(self.search(|unread| first_value(Deserializer::from_reader(Outline { unread, escaped: false })))?.flatten())
     }
 
     /// A broken record ends where a line that is indented no further starts a value. In an array, which may be all on
-    /// one line, it also ends where an object opens with the same key as it did.
+    /// one line, it also ends where an object opens as the array's first did.
     fn broken_length(&mut self) -> io::Result<usize> {
         let indent = self.indent;
-        let first_key_end = memchr::memchr_iter(b'"', self.unread()).nth(1).filter(|_| self.in_array);
-        let opening = first_key_end.map(|end| self.unread()[..=end].to_vec());
+        let opening = self.opening.clone();
         let next_record = self.search(|unread| {
             let alike = opening.as_ref().and_then(|opening| Some(1 + memchr::memmem::find(&unread[1..], opening)?));
             let starts_a_value = |end: &usize| {
@@ -151,5 +169,33 @@ impl<'a> Records<'a> {
             memchr::memchr_iter(b'\n', &unread[..alike.unwrap_or(unread.len())]).find(starts_a_value).or(alike)
         })?;
         Ok(next_record.unwrap_or(self.unread().len()))
+    }
+}
+
+/// The length of the first value; `Some(None)` if it is broken, and None if it is not all there yet.
+fn first_value<'a>(parser: Deserializer<impl serde_json::de::Read<'a>>) -> Option<Option<usize>> {
+    let mut values = parser.into_iter::<IgnoredAny>();
+    match values.next()? {
+        Ok(_) => Some(Some(values.byte_offset())),
+        Err(error) if error.is_eof() => None,
+        Err(_) => Some(None),
+    }
+}
+
+/// JSON with all but its structure turned to ones, so that a record that holds `NaN` or `None` still has an end.
+struct Outline<'a> {
+    unread: &'a [u8],
+    escaped: bool,
+}
+
+impl Read for Outline<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let length = self.unread.read(out)?;
+        for byte in &mut out[..length] {
+            let is_kept = self.escaped || byte.is_ascii_whitespace() || b"{}[],:\"\\".contains(byte);
+            self.escaped = !self.escaped && *byte == b'\\';
+            *byte = if is_kept { *byte } else { b'1' };
+        }
+        Ok(length)
     }
 }

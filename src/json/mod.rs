@@ -154,7 +154,7 @@ impl<'a> Json<'a> {
     }
 
     /// This value and all that it holds, keys included.
-    pub fn descendants(self) -> impl Iterator<Item = Json<'a>> {
+    pub fn descendants(self) -> impl ExactSizeIterator<Item = Json<'a>> {
         (0..self.0.len()).map(move |at| Json(&self.0[at..at + span(&self.0[at])]))
     }
 

@@ -7,10 +7,10 @@ use memchr::memmem;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
-use super::verdict::{Check, CheckResult, Verdict};
+use super::verdict::{CheckResult, Verdict};
 use super::walk::Quote;
 use crate::json::Json;
-use crate::schema::{Fields, Plan};
+use crate::schema::{Check, Fields, Plan};
 
 /// Up to this many quotes are looked for one at a time. More share one pass, which keeps the work linear.
 const FEW_QUOTES: usize = 8;
@@ -108,14 +108,25 @@ fn occur(texts: &[&str], source: &str, normal_source: &mut String) -> Vec<bool> 
         return found;
     }
     normalize(source, normal_source);
-    let mut distinct: Vec<&str> = normal.iter().map(String::as_str).collect();
-    distinct.sort_unstable();
-    distinct.dedup();
-    let mut matched = vec![false; distinct.len()];
-    if let Ok(searcher) = AhoCorasick::new(&distinct) {
-        searcher.find_overlapping_iter(normal_source.as_str()).for_each(|hit| matched[hit.pattern()] = true);
+    let absent = absent(normal.iter().map(String::as_str).collect(), normal_source);
+    normal.iter().map(|text| absent.binary_search(&text.as_str()).is_err()).collect()
+}
+
+/// The texts that are not in the source, in order.
+fn absent<'a>(mut texts: Vec<&'a str>, source: &str) -> Vec<&'a str> {
+    texts.sort_unstable();
+    texts.dedup();
+    while let Ok(searcher) = AhoCorasick::new(&texts) {
+        // Texts that overlap can each match at every byte. Then the search starts again, without those it has found.
+        let mut hits = searcher.find_overlapping_iter(source);
+        let mut matched = vec![false; texts.len()];
+        hits.by_ref().take(source.len() + texts.len()).for_each(|hit| matched[hit.pattern()] = true);
+        texts = texts.into_iter().zip(matched).filter(|(_, matched)| !matched).map(|(text, _)| text).collect();
+        if hits.next().is_none() {
+            break;
+        }
     }
-    normal.iter().map(|text| distinct.binary_search(&text.as_str()).is_ok_and(|index| matched[index])).collect()
+    texts
 }
 
 /// Most quotes are copied exactly, and then nothing needs normalising. An accent may follow that changes the last letter.

@@ -16,7 +16,7 @@ use crate::json::{Json, Parser};
 use crate::schema::{Discovery, Fields, Plan, RuleScope};
 
 pub use outcome::chosen_answer;
-pub use verdict::{Change, Check, CheckResult, Checked, Decision, Facts, Outcome, RejectedBy, Verdict, Violation};
+pub use verdict::{Change, CheckResult, Checked, Decision, Facts, Outcome, RejectedBy, Verdict, Violation};
 
 use outcome::Answered;
 use walk::{Quote, Walk};
@@ -142,6 +142,6 @@ fn check_rules(plan: &Plan, output: Json<'_>, context: Option<Json<'_>>, verdict
             true => CheckResult::Skipped,
             false => scope.holds(rule).map_or(CheckResult::Error, CheckResult::from),
         };
-        verdict.check(Check::Rule(rule.name.clone()), rule.field, result);
+        verdict.check(rule.check.clone(), rule.field, result);
     }
 }

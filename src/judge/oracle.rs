@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::Basis;
 use super::diff::{Pair, leaves, same};
-use super::verdict::{Check, CheckResult, Verdict};
+use super::verdict::{CheckResult, Verdict};
 use crate::json::{Json, Parser};
-use crate::schema::Comparison;
+use crate::schema::{Check, Comparison};
 
 pub(super) fn check(basis: &mut Basis<'_>, output: Json<'_>, expected: Json<'_>, verdict: &mut Verdict) {
     // Like `output`, it may be given as text.

@@ -9,9 +9,6 @@ use crate::event::{Dialect, ProducerError, Step};
 use crate::json::Json;
 use crate::schema::{FieldId, Fields};
 
-/// More than any one fault explains. It bounds the work of pairing errors up.
-const MAX_ERRORS: usize = 500;
-
 /// An error whose path has been told apart into steps in the output and names of union branches.
 struct Located<'e> {
     rule: &'static str,
@@ -28,7 +25,7 @@ pub(super) fn add_violations(
     found: &mut Vec<Violation>,
 ) {
     let declared = basis.plan().map(|plan| &plan.fields);
-    let errors = errors.iter().filter(|error| error.rule != "json").take(MAX_ERRORS);
+    let errors = errors.iter().filter(|error| error.rule != "json");
     let mut located: Vec<Located> = errors.map(|error| locate(error, declared, output)).collect();
     keep_taken_branches(&mut located);
 
@@ -53,7 +50,8 @@ pub(super) fn add_violations(
 }
 
 fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: Option<Json<'_>>) -> Located<'e> {
-    let mut located = Located { rule: error.rule, steps: Vec::new(), branches: Vec::new(), has_value: false };
+    let mut located =
+        Located { rule: error.rule, steps: Vec::new(), branches: error.branches.clone(), has_value: false };
     let (mut place, mut value) = (declared.map(|fields| Place::root(fields, output)), output);
     for (position, step) in error.path.iter().enumerate() {
         match step {
@@ -61,8 +59,10 @@ fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: O
                 value = value.and_then(|array| array.items().nth(*index));
                 place = place.and_then(|place| place.item(*index, value));
             }
-            // A number is the tag of a branch when it is no index.
-            Step::Index(_) => continue,
+            // Pydantic's number is the tag of a branch when it is no index.
+            Step::Index(_) if error.dialect == Dialect::Pydantic => continue,
+            // Ajv writes a key of digits as it does an index.
+            Step::Index(_) => (value, place) = (None, None),
             Step::Key(key) => {
                 let names_the_missing = error.rule == "required" && position + 1 == error.path.len();
                 let is_key = match (value, place) {
@@ -109,7 +109,7 @@ struct Misfit {
     errors: usize,
 }
 
-/// Pydantic reports every branch of a failed union. The one that fits best was meant.
+/// Pydantic and Ajv report every branch of a failed union. The one that fits best was meant.
 fn keep_taken_branches(errors: &mut Vec<Located<'_>>) {
     for level in 0..errors.iter().map(|error| error.branches.len()).max().unwrap_or(0) {
         let mut unions: HashMap<Vec<&Step>, BTreeMap<&str, Misfit>> = HashMap::new();
@@ -117,7 +117,7 @@ fn keep_taken_branches(errors: &mut Vec<Located<'_>>) {
             let Some((depth, name)) = error.branches.get(level).copied() else { continue };
             let misfit = unions.entry(error.steps[..depth].to_vec()).or_default().entry(name).or_default();
             misfit.other_type |= error.rule == "type" && error.steps.len() == depth;
-            misfit.other_tag |= error.rule == "enum" && error.steps.len() <= depth + 1;
+            misfit.other_tag |= matches!(error.rule, "enum" | "const") && error.steps.len() <= depth + 1;
             misfit.errors += 1;
         }
         errors.retain(|error| {

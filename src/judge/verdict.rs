@@ -1,11 +1,9 @@
 //! What the judge finds. Shape (the outcome) and facts are two ledgers that never merge.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use strum::{EnumCount, EnumIter, IntoStaticStr};
 
-use crate::schema::FieldId;
+use crate::schema::{Check, FieldId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumCount, EnumIter, IntoStaticStr, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
@@ -64,29 +62,6 @@ pub struct Violation {
     pub rule: &'static str,
     /// The value is there but written wrongly, so that asking again need not invent a fact.
     pub of_format: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Check {
-    Evidence,
-    InSource,
-    Coverage,
-    SafeInteger,
-    Expected,
-    Rule(Arc<str>),
-}
-
-impl Check {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Evidence => "evidence",
-            Self::InSource => "in_source",
-            Self::Coverage => "coverage",
-            Self::SafeInteger => "safe_integer",
-            Self::Expected => "expected",
-            Self::Rule(name) => name,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, IntoStaticStr)]

@@ -5,9 +5,9 @@ use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Number;
 use smallvec::SmallVec;
 
-use super::verdict::{Check, CheckResult, Verdict};
+use super::verdict::{CheckResult, Verdict};
 use crate::json::{Json, Kind, Members, same_text};
-use crate::schema::{Enumeration, FieldId, Fields, Object, Properties, Shape, State};
+use crate::schema::{Check, Enumeration, FieldId, Fields, Object, Properties, Shape, State};
 
 /// The longest value outside an enum that is kept for the status page, and how many of them for one event.
 const UNLISTED_BYTES: usize = 40;

@@ -7,12 +7,17 @@ use rdkafka::{ClientConfig, ClientContext};
 
 use crate::config::Settings;
 
-/// Properties that the delivery protocol rests on, and what to set instead.
-const RESERVED: [(&str, &str); 3] = [
+/// Properties that have a setting of their own or that the delivery protocol rests on, and what to set instead.
+const RESERVED: [(&str, &str); 6] = [
+    ("bootstrap.servers", "give it as `brokers`"),
+    ("metadata.broker.list", "give it as `brokers`"),
+    ("group.id", "give it as `group`"),
     ("enable.auto.commit", "`commit_when` says when offsets are committed"),
     ("auto.offset.reset", "`from` says where a new group starts"),
     ("statistics.interval.ms", "lag and readiness come from the statistics"),
 ];
+
+const FETCH_BYTES: u32 = 1 << 20;
 
 fn config(settings: &Settings, defaults: &[(&str, &str)]) -> ClientConfig {
     let given = &settings.kafka.values;
@@ -38,6 +43,9 @@ pub fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
     if let Some((key, instead)) = RESERVED.iter().find(|(key, _)| given.contains_key(*key)) {
         bail!("the Kafka property `{key}` cannot be set: {instead}");
     }
+    // librdkafka refuses a fetch that is smaller than a message may be.
+    let message_bytes = given.get("message.max.bytes").and_then(|bytes| bytes.parse().ok());
+    let fetch_bytes = message_bytes.unwrap_or(0).max(FETCH_BYTES).to_string();
     let mut defaults = vec![
         ("group.id", settings.group.as_str()),
         ("enable.auto.commit", "false"),
@@ -48,7 +56,7 @@ pub fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
         ("statistics.interval.ms", "1000"),
         // These bound the memory that a backlog takes.
         ("queued.max.messages.kbytes", "2048"),
-        ("fetch.max.bytes", "1048576"),
+        ("fetch.max.bytes", &fetch_bytes),
         ("fetch.queue.backoff.ms", "2"),
     ];
     // Under the newer group protocol the broker assigns.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use curl::easy::Easy;
 use rdkafka::client::OAuthToken;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::config::KafkaProperties;
 use crate::state::unix_now;
@@ -29,7 +30,9 @@ pub(super) const PROPERTIES: [&str; 6] = [
 #[derive(Deserialize)]
 struct Grant {
     access_token: String,
-    expires_in: Option<f64>,
+    /// Azure writes it as a string.
+    #[serde(default)]
+    expires_in: Value,
 }
 
 pub(super) fn token(properties: &KafkaProperties) -> Result<OAuthToken, Box<dyn Error>> {
@@ -65,7 +68,8 @@ fn fetch(properties: &KafkaProperties) -> Result<OAuthToken> {
     ensure!(status == 200, "the token endpoint answered with status {status}");
     // The parser's error could quote the token.
     let grant: Grant = serde_json::from_slice(&body).ok().context("the token endpoint gave no `access_token`")?;
+    let seconds = grant.expires_in.as_f64().or_else(|| grant.expires_in.as_str()?.parse().ok());
     // A token that does not say how long it lasts is fetched again soon.
-    let expiry = unix_now() + grant.expires_in.unwrap_or(300.0);
+    let expiry = unix_now() + seconds.unwrap_or(300.0);
     Ok(OAuthToken { token: grant.access_token, principal_name: id.clone(), lifetime_ms: (expiry * 1e3) as i64 })
 }

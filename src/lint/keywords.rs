@@ -1,5 +1,6 @@
 //! The problems that one subschema shows by itself.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::profile::{Rule, Severity};
 use super::{Linter, Node};
 use crate::json::pointer_step;
-use crate::schema::declines_to_answer;
+use crate::schema::{declines_to_answer, type_name, unknown_type, written_types};
 
 /// Backreferences, look-around and word boundaries, unless their backslash is itself escaped.
 static PATTERN_FEATURE: LazyLock<Regex> =
@@ -21,9 +22,32 @@ static MONEY: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-pub(super) fn check(linter: &mut Linter<'_>, node: &Node<'_>) {
+pub(super) fn check(linter: &mut Linter<'_>, nodes: &[Node<'_>]) {
+    // Pydantic writes an optional enum as a union of null and a `$ref`.
+    let mut only_in_unions: HashMap<&str, bool> = HashMap::new();
+    for (target, node) in nodes.iter().filter_map(|node| Some((node.target()?, node))) {
+        *only_in_unions.entry(target).or_insert(true) &= node.is_branch();
+    }
+    for node in nodes {
+        let is_root = node.pointer.is_empty() || nodes[0].target() == Some(&node.pointer);
+        let is_branch = node.is_branch() || only_in_unions.get(&*node.pointer) == Some(&true);
+        check_one(linter, node, Standing { is_root, is_branch });
+    }
+}
+
+/// Where a subschema stands once `$ref`s are followed.
+#[derive(Clone, Copy)]
+struct Standing {
+    is_root: bool,
+    is_branch: bool,
+}
+
+fn check_one(linter: &mut Linter<'_>, node: &Node<'_>, standing: Standing) {
     let (profile, provider) = (linter.profile, &linter.profile.name);
     let at = |keyword: &str| format!("{}/{}", node.pointer, pointer_step(keyword));
+    if written_types(node.schema).iter().any(|written| type_name(written).is_none()) {
+        linter.report(Severity::Error, Rule::InvalidSchema, &at("type"), unknown_type());
+    }
     for keyword in node.schema.as_object().into_iter().flat_map(|keywords| keywords.keys()) {
         if profile.rejected_keywords.contains(keyword) {
             linter.report(
@@ -41,7 +65,7 @@ pub(super) fn check(linter: &mut Linter<'_>, node: &Node<'_>) {
         let message = format!("{provider} needs every property to be required, and `{key}` is not");
         linter.flag(Rule::OptionalProperty, &format!("{}/{}", at("properties"), pointer_step(key)), message);
     }
-    for (found, rule, keyword, message) in findings(node, &profile.formats) {
+    for (found, rule, keyword, message) in findings(node, standing, &profile.formats) {
         if found {
             let pointer = if node.schema.get(keyword).is_some() { at(keyword) } else { node.pointer.clone() };
             linter.flag(rule, &pointer, message.replace("PROVIDER", provider));
@@ -51,10 +75,9 @@ pub(super) fn check(linter: &mut Linter<'_>, node: &Node<'_>) {
 
 /// Each rule: whether it is broken here, the keyword to point at, and what to say.
 #[rustfmt::skip]
-fn findings(node: &Node<'_>, formats: &[String]) -> [(bool, Rule, &'static str, &'static str); 19] {
+fn findings(node: &Node<'_>, Standing { is_root, is_branch }: Standing, formats: &[String]) -> [(bool, Rule, &'static str, &'static str); 19] {
     let schema = node.schema;
     let has = |keyword: &str| schema.get(keyword).is_some();
-    let is_root = node.pointer.is_empty();
     let is_object = node.has_type("object") || has("properties");
     let is_closed = schema["additionalProperties"] == false;
     let is_compound = |value: &Value| value.is_array() || value.is_object();
@@ -62,8 +85,7 @@ fn findings(node: &Node<'_>, formats: &[String]) -> [(bool, Rule, &'static str, 
     let nests = |branch: &Value| ["$ref", "anyOf", "allOf"].iter().any(|keyword| branch.get(keyword).is_some());
     let reference = schema["$ref"].as_str();
     let has_plain_keyword = schema.as_object().is_some_and(|keywords| keywords.keys().any(|keyword| !keyword.starts_with('$')));
-    let may_be_null = node.has_type("null") || schema["nullable"] == true || members.contains(&Value::Null)
-        || node.pointer.rsplit('/').nth(1) == Some("anyOf");
+    let may_be_null = node.has_type("null") || schema["nullable"] == true || members.contains(&Value::Null) || is_branch;
     let has_way_out = may_be_null || members.iter().any(|member| member.as_str().is_none_or(declines_to_answer));
     [
         (is_root && !is_object && !has("anyOf") && !has("$ref"), Rule::RootNotObject, "type", "PROVIDER needs the root to be an object"),

@@ -7,7 +7,7 @@ mod size;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::schema::{Checks, Plan, Source, subschemas};
+use crate::schema::{Checks, Plan, Source, subschemas, type_name, written_types};
 
 pub use profile::{Profile, Provider, Severity};
 
@@ -28,13 +28,16 @@ pub fn lint(source: &Source, profile: &Profile) -> Vec<Problem> {
     let mut linter = Linter { source, profile, problems: Vec::new() };
     let mut nodes = Vec::new();
     collect(Node { schema: &source.schema, pointer: String::new(), property: None }, &mut nodes);
-    nodes.iter().for_each(|node| keywords::check(&mut linter, node));
+    keywords::check(&mut linter, &nodes);
     size::check(&mut linter, &nodes);
     if let Err(error) = Plan::compile(source, &Checks::default()) {
         let said = format!("{error:#}");
         let here = said.strip_prefix(&source.place("")).and_then(|rest| rest.split_once(": "));
         let (pointer, cause) = here.unwrap_or(("", &said));
-        linter.report(Severity::Error, Rule::InvalidSchema, pointer, cause.into());
+        let is_said = |problem: &Problem| problem.rule == Rule::InvalidSchema && problem.message == cause;
+        if !linter.problems.iter().any(is_said) {
+            linter.report(Severity::Error, Rule::InvalidSchema, pointer, cause.into());
+        }
     }
     linter.problems
 }
@@ -49,9 +52,16 @@ struct Node<'a> {
 
 impl Node<'_> {
     fn has_type(&self, name: &str) -> bool {
-        let types = &self.schema["type"];
-        let names = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
-        names.iter().filter_map(Value::as_str).any(|own| own.eq_ignore_ascii_case(name))
+        written_types(self.schema).iter().any(|written| type_name(written) == Some(name))
+    }
+
+    fn is_branch(&self) -> bool {
+        self.pointer.rsplit('/').nth(1) == Some("anyOf")
+    }
+
+    /// The pointer that its `$ref` names, if that is in the same file.
+    fn target(&self) -> Option<&str> {
+        self.schema["$ref"].as_str()?.strip_prefix('#')
     }
 
     fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::exposition::count_and_sum;
+use crate::schema::ROOT_PATH;
 use crate::tally::{EVENTS_TO_RECUR, Example, Labels, Metric, Recent, Series, Sheet, Snapshot, Values};
 
 /// Running totals at each point of the history, then now.
@@ -62,6 +63,8 @@ pub(super) struct Rate<'a> {
     pub field: &'a str,
     pub what: String,
     pub kind: RateKind,
+    /// It moves whenever another rate of its field does: a member, or a broken `enum` beside the unlisted value.
+    pub is_echo: bool,
     pub all: Trend,
     /// In the order of the group's cohorts.
     pub by_cohort: Vec<Trend>,
@@ -144,7 +147,9 @@ impl<'a> Group<'a> {
                 let (metric, field) = (series.metric, if series.metric.is_by_field() { series.label(0) } else { "" });
                 let (_, rate) = rates.entry((field, metric, what.clone())).or_insert_with(|| {
                     let by_cohort = vec![Trend::default(); self.cohorts.len()];
-                    (whole, Rate { field, what, kind, all: Trend::default(), by_cohort, series: Vec::new() })
+                    let is_echo =
+                        matches!((metric, series.label(1)), (Metric::EnumValues, _) | (Metric::Violations, "enum"));
+                    (whole, Rate { field, what, kind, is_echo, all: Trend::default(), by_cohort, series: Vec::new() })
                 });
                 add(&mut rate.by_cohort[position].hits, &totals);
                 rate.series.push((sheet, series.at));
@@ -153,7 +158,7 @@ impl<'a> Group<'a> {
         let finish = |(whole, mut rate): (Whole, Rate<'a>)| {
             for (trend, wholes) in rate.by_cohort.iter_mut().zip(&wholes) {
                 // The root, and a field of withheld content, have no observations of their own.
-                let of_events = || wholes.get(&EVENTS).filter(|_| !trend.hits.is_empty() || whole.1 == "$");
+                let of_events = || wholes.get(&EVENTS).filter(|_| !trend.hits.is_empty() || whole.1 == ROOT_PATH);
                 trend.of = wholes.get(&whole).or_else(of_events).cloned().unwrap_or_default();
             }
             rate.all = Trend::sum(rate.by_cohort.iter());

@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use jsonschema::{JsonType, JsonTypeSet};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::dialect::written_types;
 use super::link::target;
 use crate::json::pointer_step;
 
@@ -50,7 +51,8 @@ pub(super) fn expand<'a>(root: &'a Value, parts: Vec<Part<'a>>) -> Result<Vec<Al
 }
 
 fn of<'a>(root: &'a Value, part: Part<'a>, following: &mut Vec<&'a str>) -> Result<Vec<Alternative<'a>>> {
-    if part.schema == &Value::Bool(false) {
+    // Zod writes `undefined` as the negation of everything.
+    if part.schema == false || part.schema["not"].as_object().is_some_and(Map::is_empty) {
         return Ok(Vec::new());
     }
     let mut all = vec![Alternative { parts: vec![part.clone()], chosen: Vec::new() }];
@@ -100,11 +102,11 @@ impl<'a> Alternative<'a> {
 
     /// The types that it names; None if it names none.
     pub fn types(&self) -> Option<JsonTypeSet> {
-        let set = |types: &Value| {
-            let names = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
+        let set = |names: &[Value]| {
             names.iter().filter_map(|name| name.as_str()?.parse().ok()).fold(JsonTypeSet::empty(), JsonTypeSet::insert)
         };
-        self.values("type").map(set).reduce(|left, right| {
+        let named = self.parts.iter().map(|part| written_types(part.schema)).filter(|names| !names.is_empty());
+        named.map(set).reduce(|left, right| {
             let number = |set: JsonTypeSet| set.contains(JsonType::Number);
             let allows = |set: JsonTypeSet, kind| set.contains(kind) || (kind == JsonType::Integer && number(set));
             let shared = left.iter().chain(right.iter()).filter(|kind| allows(left, *kind) && allows(right, *kind));

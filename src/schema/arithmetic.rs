@@ -10,7 +10,7 @@ use cel::{Env, ExecutionError};
 
 type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
 
-const OPERATORS: [(&str, char); 4] = [("_+_", '+'), ("_-_", '-'), ("_*_", '*'), ("_/_", '/')];
+const OPERATORS: [(&str, char); 5] = [("_+_", '+'), ("_-_", '-'), ("_*_", '*'), ("_/_", '/'), ("_%_", '%')];
 
 pub(super) fn added_to(mut environment: Env) -> Env {
     let free = "a name that CEL leaves free";
@@ -61,6 +61,8 @@ impl Number {
             (Self::Whole(left), '+', Self::Whole(right)) => return left.checked_add(right).map(Self::Whole),
             (Self::Whole(left), '-', Self::Whole(right)) => return left.checked_sub(right).map(Self::Whole),
             (Self::Whole(left), '*', Self::Whole(right)) => return left.checked_mul(right).map(Self::Whole),
+            (Self::Whole(left), '%', Self::Whole(right)) => return left.checked_rem(right).map(Self::Whole),
+            (_, '%', _) => self.float() % other.float(),
             (_, '+', _) => self.float() + other.float(),
             (_, '-', _) => self.float() - other.float(),
             (_, '*', _) => self.float() * other.float(),

@@ -23,6 +23,8 @@ impl Catalog {
                 catalog.load_versions(&entry, directory)?;
             } else if is_json(&entry) {
                 loose = Some(entry);
+            } else {
+                ensure!(!name(&entry).contains(SHARED_CHECKS), unread(&entry));
             }
         }
         if let (Some(file), 0) = (loose, catalog.iter().count()) {
@@ -47,18 +49,24 @@ impl Catalog {
             let own_path = file.with_extension(SHARED_CHECKS);
             let own = read_checks(&own_path)?;
             let plan = Plan::compile(&source, &shared.with(&own))?;
-            own.ensure_fields_exist(&own_path, &[&plan.fields])?;
+            own.ensure_they_apply(&own_path, &[&plan.fields])?;
             self.insert(&name(folder), &name(&file.with_extension("")), plan);
             used.insert(own_path);
         }
-        for file in files.iter().filter(|file| !used.contains(*file)) {
-            let unread =
-                file.extension().is_some_and(|extension| ["toml", "yaml", "yml"].iter().any(|end| extension == *end));
-            let expected = "a schema is <version>.json, and its checks are checks.toml or <version>.checks.toml";
-            ensure!(!unread, "{}: this file would not be read; {expected}", file.display());
+        // Windows's Notepad adds `.txt` to a name.
+        let looks_meant = |file: &&PathBuf| {
+            [".toml", ".yaml", ".yml", ".toml.txt", ".json.txt"].iter().any(|end| name(file).ends_with(end))
+        };
+        if let Some(file) = files.iter().filter(|file| !used.contains(*file)).find(looks_meant) {
+            bail!(unread(file));
+        }
+        if !files.iter().any(|file| is_json(file))
+            && let Some(too_deep) = json_files(folder)?.first()
+        {
+            bail!(unread(too_deep));
         }
         let versions = self.0.get(&name(folder)).into_iter().flat_map(BTreeMap::values);
-        shared.ensure_fields_exist(&shared_path, &versions.map(|plan| &plan.fields).collect::<Vec<_>>())
+        shared.ensure_they_apply(&shared_path, &versions.map(|plan| &plan.fields).collect::<Vec<_>>())
     }
 
     pub fn insert(&mut self, schema: &str, version: &str, plan: Plan) {
@@ -78,6 +86,11 @@ impl Catalog {
             versions.iter().map(move |(version, plan)| (schema.as_str(), version.as_str(), &**plan))
         })
     }
+}
+
+fn unread(file: &Path) -> String {
+    let layout = "a schema is <schema>/<version>.json, with its checks.toml or <version>.checks.toml beside it";
+    format!("{}: this file would not be read; {layout}", file.display())
 }
 
 /// A schema directory that is loaded again when it changes.

@@ -2,13 +2,34 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use jsonschema::JsonType;
 use serde::Deserialize;
+use strum::{EnumString, IntoStaticStr};
 
-use super::fields::{Fields, ROOT};
+use super::fields::{FieldId, Fields, ROOT};
 use super::rules::Rule;
 use super::vocabulary::Abstention;
+
+#[derive(Clone, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Check {
+    Evidence,
+    InSource,
+    Coverage,
+    SafeInteger,
+    Expected,
+    #[strum(default)]
+    Rule(Arc<str>),
+}
+
+impl Check {
+    pub fn name(&self) -> &str {
+        if let Self::Rule(name) = self { name } else { <&str>::from(self) }
+    }
+}
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -83,6 +104,16 @@ struct DeclaredRule {
     file: PathBuf,
 }
 
+impl DeclaredRule {
+    fn place(&self) -> String {
+        format!("{}: rule `{}`", self.file.display(), self.name)
+    }
+
+    fn compile(&self, field: FieldId) -> Result<Rule> {
+        Rule::compile(&self.name, &self.expression, field).with_context(|| self.place())
+    }
+}
+
 impl Checks {
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&crate::text::read_file(path)?, path)
@@ -123,29 +154,43 @@ impl Checks {
                 fields.declare(id, checks);
             }
         }
-        let compile = |rule: &DeclaredRule| {
-            let field = rule.field.as_ref().map_or(Some(ROOT), |path| fields.id(path))?;
-            let place = || format!("{}: rule `{}`", rule.file.display(), rule.name);
-            Some(Rule::compile(&rule.name, &rule.expression, field).with_context(place))
-        };
+        let compile =
+            |rule: &DeclaredRule| Some(rule.compile(rule.field.as_ref().map_or(Some(ROOT), |path| fields.id(path))?));
         self.rules.iter().filter_map(compile).collect()
     }
 
-    /// A misspelt field would turn its check off in silence.
-    pub(super) fn ensure_fields_exist(&self, path: &Path, versions: &[&Fields]) -> Result<()> {
+    /// A misspelt field, or one of the wrong type, would turn its check off in silence.
+    pub(super) fn ensure_they_apply(&self, path: &Path, versions: &[&Fields]) -> Result<()> {
+        const ADVICE: &str = "`driftwatch fields` lists them";
+        let file = path.display();
         for named in self.fields.keys().chain(self.rules.iter().filter_map(|rule| rule.field.as_ref())) {
-            if versions.iter().all(|fields| fields.id(named).is_none()) {
-                bail!("{}: the schema has no field `{named}`; `driftwatch fields` lists them", path.display());
+            let exists = versions.iter().any(|fields| fields.id(named).is_some());
+            ensure!(exists, "{file}: the schema has no field `{named}`; {ADVICE}");
+        }
+        for rule in &self.rules {
+            for keys in rule.compile(ROOT)?.output_keys {
+                let exists = versions.iter().any(|fields| fields.may_hold(&fields.root, &keys));
+                ensure!(exists, "{}: the schema has no field `{}`; {ADVICE}", rule.place(), keys.join("."));
             }
         }
-        for (named, checks) in self.fields.iter().filter(|(_, checks)| checks.reads_text()) {
-            let holds_fields = |fields: &&Fields| {
-                fields.id(named).is_some_and(|id| fields.iter().skip(1).any(|(_, child)| child.parent == id))
+        for (named, checks) in &self.fields {
+            let may_be = |kinds: &[JsonType]| {
+                let mut all = versions.iter().filter_map(|fields| Some(fields[fields.id(named)?].types));
+                all.any(|types| types.is_empty() || kinds.iter().any(|kind| types.contains(*kind)))
             };
+            let is_quoted = checks.evidence == Some(true) || checks.covers.is_some();
+            let scalars = [JsonType::String, JsonType::Number, JsonType::Integer, JsonType::Boolean];
             ensure!(
-                !versions.iter().all(holds_fields) || checks.evidence == Some(false),
-                "{}: `{named}` holds other fields; name the one with the text, such as `{named}[]`",
-                path.display()
+                !checks.reads_text() || may_be(&scalars),
+                "{file}: `{named}` holds other fields; name the one with the text, such as `{named}[]`"
+            );
+            ensure!(
+                !is_quoted || may_be(&[JsonType::String]),
+                "{file}: `{named}` is no string, so it holds no quote; `in_source` takes numbers too"
+            );
+            ensure!(
+                checks.compare != Some(Comparison::Set) || may_be(&[JsonType::Array]),
+                "{file}: `{named}` is no list, so it cannot be compared as a set"
             );
         }
         Ok(())

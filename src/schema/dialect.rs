@@ -1,10 +1,13 @@
 //! Older drafts and providers' dialects, rewritten as the JSON Schema 2020-12 that their authors meant.
 
-use serde_json::{Map, Value, json};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::{Map, Number, Value, json};
 
 use crate::json::pointer_step;
 
-pub(super) const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
 /// Spellings in the dumps of Google's Python SDK, and keywords that are read as a plain `$ref`.
 const RENAMED: [(&str, &str); 11] = [
@@ -72,21 +75,34 @@ pub fn subschemas(schema: &Value) -> Vec<(&str, String, &Value)> {
     found
 }
 
-/// Whether it says what a value must be. A wrapper does not, nor does an example mistaken for a schema.
+/// Whether it says what a value must be. A wrapper does not, nor does an example mistaken for a schema, which may
+/// well have a key named `items`.
 pub(super) fn constrains(schema: &Value) -> bool {
-    const KEYWORDS: [&str; 10] =
-        ["properties", "items", "prefixItems", "$ref", "anyOf", "any_of", "oneOf", "allOf", "enum", "const"];
+    const KEYWORDS: [&str; 8] = ["properties", "$ref", "anyOf", "any_of", "oneOf", "allOf", "enum", "const"];
     let typed = schema.get("type").is_some_and(|types| types.is_array() || type_name(types).is_some());
     typed || KEYWORDS.iter().any(|keyword| schema.get(keyword).is_some())
 }
 
+/// What its `type` holds, be that one name or a list.
+pub fn written_types(schema: &Value) -> &[Value] {
+    match schema.get("type") {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(names)) => names,
+        Some(name) => std::slice::from_ref(name),
+    }
+}
+
 /// Gemini writes types in capitals, and Vertex as numbers.
-fn type_name(written: &Value) -> Option<&'static str> {
+pub fn type_name(written: &Value) -> Option<&'static str> {
     match written {
         Value::String(name) => TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(name)),
         Value::Number(number) => TYPES.get(usize::try_from(number.as_u64()?).ok()?.checked_sub(1)?).copied(),
         _ => None,
     }
+}
+
+pub fn unknown_type() -> String {
+    format!("a type is one of {}", TYPES.join(", "))
 }
 
 /// Rewrites one schema's own keywords, before its subschemas are read.
@@ -103,6 +119,17 @@ pub(super) fn respell(schema: &mut Map<String, Value>) {
         for name in names {
             *name = type_name(name).map_or_else(|| name.take(), Value::from);
         }
+    }
+    // Gemini's `enum` holds only strings, whatever the type.
+    if schema.get("type").is_some_and(|name| name == "integer" || name == "number") {
+        for member in schema.get_mut("enum").and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(number) = member.as_str().and_then(|text| text.parse::<Number>().ok()) {
+                *member = number.into();
+            }
+        }
+    }
+    if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
+        *pattern = strict_pattern(pattern);
     }
     // Protobuf's JSON writes 64-bit counts as strings.
     for (_, count) in schema.iter_mut().filter(|(keyword, _)| keyword.starts_with("min") || keyword.starts_with("max"))
@@ -121,6 +148,25 @@ pub(super) fn respell(schema: &mut Map<String, Value>) {
     }
 }
 
+/// Python's `\Z`, and the hyphen in `[\w-.]` that JavaScript takes as itself, as strict ECMA 262 writes them.
+fn strict_pattern(pattern: &str) -> String {
+    static CLASS_OR_ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[(?:[^\]\\]|\\.)*\]|\\.").expect("a valid pattern"));
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\[dswDSW]-|\\.").expect("a valid pattern"));
+    let plain_hyphen = |escape: &Captures| match escape[0].split_at_checked(2) {
+        Some((class, "-")) => format!(r"{class}\-"),
+        _ => escape[0].to_owned(),
+    };
+    let strict = CLASS_OR_ESCAPE.replace_all(pattern, |token: &Captures| match &token[0] {
+        r"\Z" => "$".to_owned(),
+        other => ESCAPE.replace_all(other, plain_hyphen).into_owned(),
+    });
+    strict.into_owned()
+}
+
+/// Marks a union that stands for `nullable`, and so is not in the file.
+pub(super) const WAS_NULLABLE: &str = "x-nullable-union";
+
 /// Rewrites what moves subschemas about, once they have been read.
 pub(super) fn restructure(mut schema: Map<String, Value>) -> Value {
     if let Some(tuple @ Value::Array(_)) = schema.get("items").cloned() {
@@ -132,7 +178,7 @@ pub(super) fn restructure(mut schema: Map<String, Value>) -> Value {
     }
     let nullable = schema.shift_remove("nullable") == Some(Value::Bool(true));
     if nullable && ["$ref", "allOf", "anyOf", "oneOf", "const"].iter().any(|keyword| schema.contains_key(*keyword)) {
-        return json!({ "anyOf": [schema, { "type": "null" }] });
+        return json!({ "anyOf": [schema, { "type": "null" }], WAS_NULLABLE: true });
     }
     if nullable && let Some(types) = schema.get_mut("type") {
         if types.is_string() {

@@ -17,9 +17,9 @@ use crate::json::{Json, Validator, same_text};
 
 pub type FieldId = u32;
 
-/// The output as a whole, whose path is `$`.
+/// The output as a whole.
 pub const ROOT: FieldId = 0;
-const ROOT_PATH: &str = "$";
+pub const ROOT_PATH: &str = "$";
 /// A string field of one of these names holds a quote from the source.
 const EVIDENCE_KEYS: [&str; 3] = ["evidence", "quote", "source_text"];
 
@@ -286,6 +286,13 @@ impl Fields {
 
     pub fn array(&self, shape: &Shape) -> Option<&Array> {
         shape.array.map(|index| &self.arrays[index as usize])
+    }
+
+    /// False if one of the keys is unknown to an object that lists its own.
+    pub(super) fn may_hold(&self, shape: &Shape, keys: &[String]) -> bool {
+        let (Some((key, below)), Some(object)) = (keys.split_first(), self.object(shape)) else { return true };
+        let mut branches = object.all_properties().into_iter();
+        branches.any(|branch| branch.shape(key).is_some_and(|child| self.may_hold(child, below)))
     }
 
     /// The field of that path, added if it is new.

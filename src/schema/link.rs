@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::dialect::{self, Holds, constrains, subschemas};
+use super::dialect::{self, Holds, WAS_NULLABLE, constrains, subschemas};
 use super::source::Source;
 use crate::json::pointer_step;
 
 /// Subschemas, with every `$ref` written out. It bounds the work of validating one value.
 const MAX_EXPANDED: u64 = 1_000_000;
 const MAX_NESTING: usize = 200;
+const FIRST_BRANCH: &str = "/anyOf/0";
 /// Where definitions live and how they are addressed no longer matters once they are linked.
 const DROPPED: [&str; 9] =
     ["$defs", "definitions", "defs", "$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"];
@@ -27,6 +28,10 @@ pub(super) struct Linked {
 impl Linked {
     /// The file and pointer that a pointer into the linked schema came from.
     pub fn origin(&self, pointer: &str) -> String {
+        let was_nullable = |at: &usize| self.schema.pointer(&format!("{}/{WAS_NULLABLE}", &pointer[..*at])).is_some();
+        let added = pointer.rmatch_indices(FIRST_BRANCH).map(|(at, _)| at).filter(was_nullable);
+        let pointer =
+            &added.fold(pointer.to_owned(), |rest, at| [&rest[..at], &rest[at + FIRST_BRANCH.len()..]].concat());
         let defined = pointer.strip_prefix("/$defs/").and_then(|rest| {
             let (number, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
             Some((number.parse().ok()?, rest))

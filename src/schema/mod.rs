@@ -24,12 +24,12 @@ use sha2::{Digest, Sha256};
 use crate::json::{Tape, Validator};
 
 pub use catalog::{Catalog, Directory, json_files};
-pub use checks::{Checks, Comparison, FieldChecks, Forgiven, Policy};
-pub use dialect::subschemas;
+pub use checks::{Check, Checks, Comparison, FieldChecks, Forgiven, Policy};
+pub use dialect::{subschemas, type_name, unknown_type, written_types};
 pub use discovery::Discovery;
 pub use fields::{
-    Branch, Enumeration, Field, FieldId, Fields, Object, OtherKind, Properties, ROOT, Shape, Slot, SlotKind, State,
-    Union, child_path, item_path,
+    Branch, Enumeration, Field, FieldId, Fields, Object, OtherKind, Properties, ROOT, ROOT_PATH, Shape, Slot, SlotKind,
+    State, Union, child_path, item_path,
 };
 pub use rule_scope::RuleScope;
 pub use rules::Rule;
@@ -61,7 +61,10 @@ impl Plan {
             let place = linked.origin(error.instance_path().as_str());
             match error.kind() {
                 ValidationErrorKind::AnyOf { .. } if place.ends_with("/type") => {
-                    anyhow!("{place}: a type is one of {}", dialect::TYPES.join(", "))
+                    anyhow!("{place}: {}", unknown_type())
+                }
+                ValidationErrorKind::Format { format } if format == "regex" => {
+                    anyhow!("{place}: it is no regular expression that JavaScript reads with the `u` flag")
                 }
                 _ => anyhow!("{place}: {}", error.masked_with("this value")),
             }

@@ -11,6 +11,9 @@ use cel::{Context, ExecutionError, Value};
 use super::rules::{ENVIRONMENT, Rule};
 use crate::json::{Json, Kind};
 
+/// A rule may read an object once for each item of a list. Past this many values, its members are converted only once.
+const SMALL_OBJECT: usize = 256;
+
 /// One event's variables.
 pub struct RuleScope<'a>(Context<'a, 'a>);
 
@@ -73,6 +76,10 @@ impl<'a> LazyObject<'a> {
         self.whole.get_or_init(|| map(self.json, value))
     }
 
+    fn is_large(&self) -> bool {
+        self.json.descendants().len() > SMALL_OBJECT
+    }
+
     fn member(&self, key: &dyn Val) -> Result<Json<'a>, ExecutionError> {
         let key = key.downcast_ref::<CelString>().map(CelString::inner);
         key.and_then(|key| self.json.member(key)).ok_or_else(|| ExecutionError::no_such_key(key.unwrap_or_default()))
@@ -89,14 +96,14 @@ impl Val for LazyObject<'_> {
     }
 
     fn as_container(&self) -> Option<&dyn Container> {
-        Some(self)
+        if self.is_large() { self.whole().as_container() } else { Some(self) }
     }
 
     fn as_indexer<'b, 'v>(&'b self) -> Option<&'b (dyn Indexer + 'v)>
     where
         Self: 'v,
     {
-        Some(self)
+        if self.is_large() { self.whole().as_indexer() } else { Some(self) }
     }
 
     fn into_indexer<'v>(self: Box<Self>) -> Option<Box<dyn Indexer + 'v>>

@@ -7,9 +7,9 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
 use cel::{Env, IdedExpr};
 
 use super::arithmetic;
+use super::checks::Check;
 use super::fields::FieldId;
 
-const BUILT_IN_CHECKS: [&str; 5] = ["evidence", "in_source", "coverage", "safe_integer", "expected"];
 #[rustfmt::skip]
 const NAMES: [&str; 13] =
     ["output", "context", "int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type", "optional"];
@@ -17,28 +17,47 @@ const NAMES: [&str; 13] =
 pub(super) static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(arithmetic::added_to(Env::stdlib())));
 
 pub struct Rule {
-    pub name: Arc<str>,
+    pub check: Check,
     pub field: FieldId,
     /// Such a rule is skipped for an event that has no `context`.
     pub reads_context: bool,
     pub(super) has_map: bool,
+    /// The keys of each `output.a.b` in it.
+    pub(super) output_keys: Vec<Vec<String>>,
     pub(super) expression: IdedExpr,
 }
 
 impl Rule {
     pub(super) fn compile(name: &str, source: &str, field: FieldId) -> Result<Self> {
-        ensure!(!name.is_empty() && !BUILT_IN_CHECKS.contains(&name), "that name is empty or a built-in check's");
+        let check = Check::from(name);
+        ensure!(!name.is_empty() && matches!(check, Check::Rule(_)), "that name is empty or a built-in check's");
         let program = ENVIRONMENT.compile(source).map_err(|errors| anyhow!("{errors}"))?;
-        let (mut expression, mut has_map) = (program.expression().clone(), false);
-        prepare(&mut expression, &mut NAMES.map(String::from).into(), &mut has_map)?;
+        let (mut expression, mut found) = (program.expression().clone(), Found::default());
+        prepare(&mut expression, &mut NAMES.map(String::from).into(), &mut found)?;
+        let Found { has_map, output_keys } = found;
         let reads_context = program.references().has_variable("context");
-        Ok(Self { name: name.into(), field, reads_context, has_map, expression })
+        Ok(Self { check, field, reads_context, has_map, output_keys, expression })
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    has_map: bool,
+    output_keys: Vec<Vec<String>>,
+}
+
+fn output_keys(expression: &Expr) -> Option<Vec<String>> {
+    match expression {
+        Expr::Ident(name) if name == "output" => Some(Vec::new()),
+        Expr::Select(select) => Some([output_keys(&select.operand.expr)?, vec![select.field.clone()]].concat()),
+        _ => None,
     }
 }
 
 /// Rewrites it for JSON, and refuses unknown variables and functions, which CEL would find only when it runs.
-fn prepare(expression: &mut IdedExpr, known: &mut Vec<String>, has_map: &mut bool) -> Result<()> {
-    *has_map |= matches!(expression.expr, Expr::Map(_));
+fn prepare(expression: &mut IdedExpr, known: &mut Vec<String>, found: &mut Found) -> Result<()> {
+    found.has_map |= matches!(expression.expr, Expr::Map(_));
+    found.output_keys.extend(output_keys(&expression.expr));
     // CEL first tries `a.b.c` as one variable's name, then `a.b`, which is slow. `a['b']['c']` means the same here.
     if let Expr::Select(select) = &mut expression.expr
         && !select.test
@@ -75,7 +94,7 @@ fn prepare(expression: &mut IdedExpr, known: &mut Vec<String>, has_map: &mut boo
             .collect(),
         _ => Vec::new(),
     };
-    children.into_iter().try_for_each(|child| prepare(child, known, has_map))?;
+    children.into_iter().try_for_each(|child| prepare(child, known, found))?;
     known.truncate(outer);
     Ok(())
 }

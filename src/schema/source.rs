@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::dialect::constrains;
 use crate::json::pointer_step;
@@ -55,7 +55,9 @@ impl Source {
         if let Some([only]) = self.schema.as_array().map(Vec::as_slice) {
             return Some(("0", only.clone()));
         }
-        if constrains(&self.schema) {
+        // Properties that lack their `properties` may have a name such as `text`.
+        let all_schemas = |members: &Map<String, Value>| members.len() > 1 && members.values().all(constrains);
+        if constrains(&self.schema) || self.schema.as_object().is_some_and(all_schemas) {
             return None;
         }
         WRAPPER_KEYS.iter().find_map(|key| match self.schema.get(key)? {

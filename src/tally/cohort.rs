@@ -12,8 +12,8 @@ use super::notes::{Example, Notes, Origin};
 use super::recent::Recent;
 use super::snapshot::Labels;
 use crate::event::Event;
-use crate::judge::{Basis, Check, CheckResult, Decision, Facts, Outcome, Verdict};
-use crate::schema::{Discovery, FieldId, Fields, OVERFLOW, Plan, SlotKind, State};
+use crate::judge::{Basis, CheckResult, Decision, Facts, Outcome, Verdict};
+use crate::schema::{Check, Discovery, FieldId, Fields, OVERFLOW, Plan, SlotKind, State};
 
 /// What a discovered field is charged while its counts are held back.
 const DISCOVERED_FIELD_SERIES: usize = 3;

@@ -87,7 +87,7 @@ class TokenEndpoint(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps({"access_token": token}).encode())
+        self.wfile.write(json.dumps({"access_token": token, "expires_in": "3599"}).encode())
 
 
 def assert_consumes(daemon: Daemon) -> None:

@@ -69,6 +69,14 @@ fn many_quotes_are_each_judged() {
 }
 
 #[test]
+fn quotes_that_overlap_everywhere_are_each_judged() {
+    let quotes = (1..=50).map(|length| "a".repeat(length)).chain(["ab".into(), "ba".into()]);
+    let list: Vec<Value> = quotes.map(|quote| json!({ "quote": quote })).collect();
+    let metrics = anything().scan(&[json!({ "output": { "list": list }, "source_text": "a".repeat(9_000) + "b" })]);
+    assert_eq!(metrics.list("checks"), "list[].quote evidence fail=1, list[].quote evidence pass=51");
+}
+
+#[test]
 fn other_fields_may_be_declared_as_evidence_or_as_in_the_source() {
     let folder =
         anything().checks("fields.a.evidence = true\nfields.b.in_source = true\nfields.quote.evidence = false");
@@ -157,10 +165,21 @@ fn a_rule_reads_the_output_and_the_context() {
         "100 + 8.25 == 108.25 && 0.1 + 0.2 == 0.3 && 2 * 2.5 == 5 && output.a.x / 2 == 0.5 && sum([1, 2]) - 0.5 == 2.5",
         "12345678.1 + 0.2 == 12345678.3 && 9007199254740992 + 1 == 9007199254740993 && 'a' + 'b' == 'ab' && [1] + [2] == [1, 2]",
         "output.list.map(item, 1 + 1) == [2] && output.list.exists_one(item, true) && size(output.list.filter(item, true)) == 1",
+        "100.0 % 2 == 0 && 7 % 2 == 1 && 7.5 % 2 == 1.5",
         "output.a.all(key, key == 'x') && output.list.exists(item, item.quote.matches('^[A-Z]$'))",
     ] {
         assert_facts(&with_rule(holds), &[("pass", output.clone())]);
     }
+}
+
+#[test]
+fn a_rule_reads_large_objects_once_for_each_item() {
+    let count = 20_000;
+    let list: Vec<Value> = (0..count).map(|n| json!({ "quote": format!("k{n}"), "source": n })).collect();
+    let prices = |end: usize| (0..end).map(|n| (format!("k{n}"), n)).collect::<Value>();
+    let priced = |end| json!({ "output": { "list": list }, "context": { "prices": prices(end) } });
+    let rule = "output.list.all(item, item.source < size(output.list) && item.quote in context.prices)";
+    assert_facts(&with_rule(rule), &[("pass", priced(count)), ("fail", priced(count - 1))]);
 }
 
 #[test]
@@ -184,6 +203,10 @@ fn checks_that_cannot_work_stop_the_start_with_their_place() {
     start(with_rule("len(output.a) > 1")).refused(&["no function `len`"]);
     start(anything().checks("fields.tpyo.evidence = true")).refused(&["checks.toml: the schema has no field `tpyo`"]);
     start(anything().checks("fields.list.evidence = true")).refused(&["`list` holds other fields"]);
+    start(with_rule("!has(output.tpyo) || output.a.b > 1")).refused(&["rule `mine`: the schema has no field `tpyo`"]);
+    start(typed().checks("fields.n.evidence = true")).refused(&["`n` is no string"]);
+    start(typed().checks("fields.n.compare = 'set'")).refused(&["`n` is no list"]);
+    start(anything().checks("rules = [{ name = 'evidence', expression = 'true' }]")).refused(&["a built-in check's"]);
     start(anything().checks("\nevidense = true")).refused(&["line 2", "evidense"]);
     start(anything().file("schemas/s/check.toml", "")).refused(&["check.toml: this file would not be read"]);
 }

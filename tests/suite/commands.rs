@@ -76,3 +76,20 @@ fn every_command_has_an_example_and_completions() {
         assert!(completions.contains(command));
     }
 }
+
+#[test]
+fn fixtures_may_lie_beside_their_schema() {
+    let fixture =
+        json!({ "event": event(&json!({ "output": {} })), "expect": { "outcome": "valid", "facts": "inconclusive" } });
+    let folder = Folder::with(object(json!({}))).file("schemas/s/fixtures/a.json", fixture.to_string());
+    assert!(folder.run("test schemas/s/fixtures --schemas schemas").ok().contains("1 passed"));
+}
+
+#[test]
+fn a_check_whose_reader_left_does_not_pass() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let folder = Folder::with(object(json!({})));
+    let ran = folder.command("lint --provider openai schemas").stdout(writer).output().unwrap();
+    assert_eq!((ran.status.code(), ran.stderr), (Some(141), Vec::new()));
+}

@@ -49,7 +49,9 @@ fn an_unknown_key_or_a_bad_value_stops_the_start_with_the_keys_name() {
         ("from = 'yesterday'", "from"),
         ("listen = '9746'", "listen"),
         ("topics = ['a b']", "topics"),
-        ("commit_when = 'never'", "commit_when"),
+        ("commit_when = 'never'", "`commit_when`: unknown variant `never`, expected `scraped` or `counted`"),
+        ("kafka.'bootstrap.servers' = 'a:1'", "give it as `brokers`"),
+        ("kafka.'group.id' = 'a'", "give it as `group`"),
         ("kafka.'sasl.password' = 123", "sasl.password"),
         ("mapping.shema = '/a'", "mapping.shema"),
         ("mapping.schema = 'a.b'", "mapping.schema"),
@@ -70,7 +72,10 @@ fn no_error_shows_a_secret() {
         ("c.yml", "kafka:\n  sasl.password: \"hunter2", ""),
         ("c.toml", "[kafka]\n'sasl.pasword' = 'hunter2'", ""),
         ("c.toml", "[kafka_files]\n'sasl.password' = 'hunter2'", ""),
+        ("c.yml", "sasl.password=hunter2", ""),
+        ("c.yml", "kafka:\n  sasl.password: {hunter2}", ""),
         ("c.toml", "", "-X sasl.password:hunter2"),
+        ("c.toml", "", "-X sasl.password:hunter2=="),
         ("c.toml", "", "-X security.protocol=hunter2"),
     ] {
         let said = Folder::new()

@@ -266,3 +266,14 @@ fn the_page_blames_a_rollout_that_took_over_and_shows_a_member_swallowing_the_re
     assert_eq!(page.matches("<article").count(), 1);
     assert!(page.contains("<code>e</code> is x") && page.contains("Only in prompt version <code>p2</code>"), "{page}");
 }
+
+#[test]
+fn settings_are_read_as_people_type_them() {
+    let settings =
+        "log_level = 'INFO'\nkafka.'message.max.bytes' = 10485760\nkafka_files.'security.protocol' = 'protocol'";
+    let broker = Broker::new();
+    let daemon = broker
+        .daemon(Folder::new().file("c.toml", settings).file("protocol", "\u{feff}plaintext\r\n"), "--config c.toml");
+    broker.publish([json!({})]);
+    daemon.reaches("results", 1.0);
+}

@@ -200,3 +200,10 @@ fn with_no_schema_fields_are_discovered_and_odd_keys_are_a_map() {
         "a null=1, a value=1, b missing=1, b value=1, b[] value=1, b[].c empty=1, by missing=1, by value=1, by.* value=2, by.* zero=1"
     );
 }
+
+#[test]
+fn zods_branch_for_undefined_allows_no_value_beside_the_enum() {
+    let folder =
+        Folder::with(object(json!({ "e": { "anyOf": [{ "not": {} }, { "type": "string", "enum": ["a"] }] } })));
+    assert_eq!(folder.scan_outputs(&[json!({ "e": "b" })]).list("enum_other"), "e unlisted=1");
+}

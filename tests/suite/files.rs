@@ -69,6 +69,16 @@ fn a_broken_event_in_an_array_costs_only_itself() {
 }
 
 #[test]
+fn a_broken_event_in_an_array_costs_no_other_whose_first_key_it_holds_inside() {
+    let event = r#"{"id": "a \"]", "schema": "s", "output": {"items": [{"id": 1}], "total": 1}}"#;
+    let counted = |broken: &str| Metrics::parse(&scan(format!("[{event}, {broken}, {event}, {event}]")).ok());
+    for word in ["NaN", "-Infinity", "None"] {
+        assert_eq!(counted(&event.replace("1}}", &format!("{word}}}}}"))).list("messages"), "not_json=1, processed=3");
+    }
+    assert_eq!(counted(&event.replace("\"s\",", "\"s\"")).list("results"), "unvalidated=3");
+}
+
+#[test]
 fn half_a_character_or_a_huge_number_does_not_cost_the_event() {
     let cut = |text: &[u8]| {
         [br#"{"schema": "s", "finish_reason": "length", "output": "{\"a\": \"\\ud83d "#, text, b"\"}\n"].concat()
@@ -107,8 +117,10 @@ fn the_json_report_nests_counts_by_their_labels() {
 
 #[test]
 fn openmetrics_counts_from_zero_by_the_events_own_times_in_any_order() {
-    let times = [json!("2026-01-01T01:02:30+01:00"), json!(1_767_225_610), json!(1_767_225_620_000_u64), Value::Null];
-    let text = Folder::new().scan_as("openmetrics", &times.map(|time| json!({ "timestamp": time })));
+    let times = [json!("2026-01-01T01:02:30+01:00"), json!(1_767_225_610), json!(1_767_225_620_000_u64)];
+    let unknown = [Value::Null, json!(0), json!("0001-01-01T00:00:00Z")];
+    let events: Vec<Value> = times.into_iter().chain(unknown).map(|time| json!({ "timestamp": time })).collect();
+    let text = Folder::new().scan_as("openmetrics", &events);
     let results = text.lines().filter(|line| line.starts_with("extraction_results_total"));
     let samples: Vec<&str> = results.map(|line| line.split_once("} ").unwrap().1).collect();
     assert_eq!(samples, ["0 1767225600", "2 1767225660", "2 1767225720", "3 1767225751"]);

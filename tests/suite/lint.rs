@@ -179,3 +179,27 @@ fn the_command_lists_every_problem_with_its_pointer_and_remedy() {
     );
     folder.run("lint --provider gemini gone.json").refused(&["cannot read gone.json"]);
 }
+
+#[test]
+fn a_definition_is_judged_where_it_is_used() {
+    let defining = |mut schema: Value, definition: Value| {
+        schema["$defs"] = json!({ "d": definition });
+        schema
+    };
+    let (reference, members) = (json!({ "$ref": "#/$defs/d" }), json!({ "enum": ["a", "b"] }));
+    let optional = json!({ "anyOf": [reference, { "type": "null" }] });
+    let way_out = |properties| verdicts(&defining(strict(properties), members.clone()), &["enum_without_way_out"]);
+    assert_eq!(
+        [way_out(json!({ "a": optional })), way_out(json!({ "a": optional, "b": reference }))],
+        [".....", "wwwww"]
+    );
+    let root = |definition| verdicts(&defining(reference.clone(), definition), &["root_not_object"]);
+    assert_eq!(root(json!({ "type": "array" })), verdicts(&json!({ "type": "array" }), &["root_not_object"]));
+    assert_eq!(root(strict(json!({ "a": {} }))), ".....");
+}
+
+#[test]
+fn every_misspelt_type_is_listed_once() {
+    let folder = Folder::with(strict(json!({ "a": { "type": "text" }, "b": { "type": ["int", "null"] } })));
+    assert_eq!(folder.run("lint --provider gemini schemas").out.matches("a type is one of").count(), 2);
+}

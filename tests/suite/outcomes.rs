@@ -19,6 +19,11 @@ fn a_failed_or_unfinished_call_is_an_error() {
         ("error other", json!({ "error": "max_tokens is too large: 99999" })),
         ("error aborted", json!({ "finish_reason": "abort", "output": { "n": 1 } })),
         ("error other", json!({ "response": { "detail": "Not Found" } })),
+        ("error rate_limit", json!({ "response": { "Error": { "Code": "ThrottlingException" } } })),
+        ("error rate_limit", json!({ "error": 429 })),
+        ("error provider", json!({ "error": "Error code: 503 - no healthy upstream" })),
+        ("error input_too_long", json!({ "error": "The input token count (9) exceeds the maximum" })),
+        ("valid", json!({ "error": { "code": 0, "message": "" }, "output": { "n": 1 } })),
     ]);
 }
 

@@ -82,3 +82,31 @@ fn errors_may_be_text_and_an_empty_list_in_any_form_is_none() {
         ("valid=3".into(), "unreadable_key=1".into())
     );
 }
+
+#[test]
+fn the_branches_that_ajv_tried_in_vain_are_no_violations() {
+    let error = |path: &str, place: String, missing: Option<&str>| {
+        let keyword = place.rsplit('/').next().unwrap();
+        json!({ "instancePath": path, "schemaPath": place, "keyword": keyword, "params": { "missingProperty": missing } })
+    };
+    let union = "#/properties/pet/anyOf";
+    for [cat, dog, null] in
+        [[0, 1, 2].map(|n| format!("{union}/{n}")), ["Cat", "Dog", "No"].map(|name| format!("#/$defs/{name}"))]
+    {
+        let errors = json!([
+            error("", "#/required".into(), Some("n")),
+            error("/pet", format!("{cat}/required"), Some("purrs")),
+            error("/pet/kind", format!("{cat}/properties/kind/const"), None),
+            error("/pet/barks", format!("{dog}/properties/barks/minimum"), None),
+            error("/pet/barks", format!("{dog}/properties/barks/multipleOf"), None),
+            error("/pet", format!("{null}/type"), None),
+            error("/pet", union.into(), None),
+        ]);
+        for (folder, output) in
+            [(folder(), json!({ "pet": { "kind": "dog", "barks": -1 } })), (Folder::new(), Value::Null)]
+        {
+            let expected = "n required=1, pet.barks minimum=1, pet.barks multipleOf=1";
+            assert_eq!(violations(&folder, output, errors.clone()), expected);
+        }
+    }
+}

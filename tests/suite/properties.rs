@@ -270,10 +270,11 @@ fn fuzz_the_schema_compiler() {
         let mut schema = any_document(random);
         (0..random.u8(..3)).for_each(|_| mutate(random, &mut schema, &KEYWORDS));
         let catalog = catalog(&schema);
-        let refused = lint(&source(&schema), &Provider::Anthropic.profile())
-            .iter()
-            .any(|problem| problem.rule.to_string() == "invalid_schema");
-        assert_eq!(refused, !catalog.has_schema("s"));
+        let mut faults = lint(&source(&schema), &Provider::Anthropic.profile());
+        // The compiler passes over a definition that nothing refers to, but a provider is sent it.
+        let may_be_unused = |pointer: &str| catalog.has_schema("s") && pointer.contains("/$defs/");
+        faults.retain(|problem| problem.rule.to_string() == "invalid_schema" && !may_be_unused(&problem.pointer));
+        assert_eq!(faults.is_empty(), catalog.has_schema("s"), "{schema}");
         let events: Vec<String> = (0..20).map(|_| any_event(random).to_string()).collect();
         assert_eq!(Metrics::parse(&scan(&catalog, &events)).sum("results", &[]), 20.0);
     });

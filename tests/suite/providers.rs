@@ -75,7 +75,14 @@ fn a_key_beside_the_response_wins() {
 
 #[test]
 fn an_unknown_shape_is_counted_as_such_and_is_no_success() {
-    let metrics = Folder::with(object(json!({}))).scan(&[json!({ "response": { "answer": "{}" } })]);
-    assert_eq!(metrics.list("event_anomalies"), "unknown_response_shape=1");
-    assert_eq!(metrics.list("failure_causes"), "error unknown_response=1");
+    let bodies = [
+        json!({ "answer": "{}" }),
+        json!({ "content": [{ "type": "text", "text": "{}" }], "response_metadata": { "stop_reason": "max_tokens" } }),
+        json!({ "output": { "choices": [] } }),
+        json!({ "output": ["{", "}"], "status": "succeeded" }),
+        json!({ "object": "chat.completion.chunk", "choices": [{ "delta": { "content": "{}" } }] }),
+    ];
+    let metrics = Folder::with(object(json!({}))).scan(&bodies.map(|body| json!({ "response": body })));
+    assert_eq!(metrics.list("event_anomalies"), "unknown_response_shape=5");
+    assert_eq!(metrics.list("failure_causes"), "error unknown_response=5");
 }

@@ -31,6 +31,8 @@ fn dialects_mean_what_their_authors_meant() {
         (json!({ "type": ["string", "null"], "enum": ["a"] }), json!(null), json!("b")),
         (json!({ "nullable": true, "allOf": [{ "type": "string" }] }), json!(null), json!(1)),
         (json!({ "type": 3 }), json!(1), json!("1")),
+        (json!({ "type": "INTEGER", "format": "enum", "enum": ["101", "201"] }), json!(101), json!(102)),
+        (json!({ "pattern": r"^[\w-.]+\d-\\Z\Z" }), json!(r"a-b.1-\Z"), json!(r"a,b.1-\Z")),
         (json!({ "any_of": [{ "type": "INTEGER" }], "description": null }), json!(1), json!("1")),
         (
             json!({ "type": "array", "items": [{ "type": "string" }], "additionalItems": false }),
@@ -65,7 +67,10 @@ fn a_broken_schema_is_refused_with_its_file_and_pointer() {
             "1.json#/schema/properties/a/type: a type is one of string,",
         ),
         (in_definition, "1.json#/definitions/A/minLength"),
-        (object(json!({ "a": { "pattern": "(" } })), "1.json#/properties/a/pattern"),
+        (object(json!({ "a": { "pattern": "(" } })), "1.json#/properties/a/pattern: it is no regular expression"),
+        (object(json!({ "a": { "nullable": true, "allOf": [{ "type": "text" }] } })), "#/properties/a/allOf/0/type"),
+        (json!({ "number": "string", "items": [{ "sku": "string" }] }), "it would accept everything"),
+        (json!({ "label": { "type": "string" }, "text": { "type": "string" } }), "it would accept everything"),
         (object(json!({ "a": { "$ref": "#/$defs/gone" } })), "1.json#/properties/a/$ref: `#/$defs/gone` names nothing"),
         (json!({ "my_wrapper": object(json!({})) }), "it would accept everything"),
         (json!({ "$ref": "#/$defs/a", "$defs": { "a": {} } }), "it would accept everything"),
@@ -75,6 +80,10 @@ fn a_broken_schema_is_refused_with_its_file_and_pointer() {
     }
     fields(&Folder::new().file("schemas/s/1.json", "{\n,")).refused(&["1.json: not valid JSON", "line 2"]);
     fields(&Folder::new().file("schemas/s.json", "{}")).refused(&["belongs at schemas/<schema>/<version>.json"]);
+    for misplaced in ["checks.toml", "s/checks.toml.txt", "s/2.json.txt", "t/v1/schema.json"] {
+        let folder = Folder::with(object(json!({}))).file(&format!("schemas/{misplaced}"), "");
+        fields(&folder).refused(&[&format!("{misplaced}: this file would not be read")]);
+    }
 }
 
 #[test]

@@ -218,3 +218,22 @@ fn a_scraper_that_is_slow_beside_its_time_out_gets_its_counts() {
         assert_eq!(served.collect::<Vec<_>>(), [0, 0, 3, 4]);
     }
 }
+
+#[test]
+fn a_server_that_returns_briefly_from_an_outage_does_not_hold_the_other_up_for_as_long() {
+    let mut scrapes = Scrapes::<u64>::default();
+    let mut scrape = |connection: u64, second: u64, births: u64| {
+        let client = Client { address: [127, 0, 0, 1].into(), connection, timeout: Duration::from_secs(10) };
+        let receipt = scrapes.begin(client, Duration::from_secs(second), births, second);
+        let served = *receipt.snapshot();
+        scrapes.complete(receipt, Duration::from_secs(second));
+        served
+    };
+    for second in (0..4000).step_by(10) {
+        if second <= 30 || second == 3600 {
+            scrape(2, second, 1);
+        }
+        let served = scrape(1, second, if second > 3600 { 2 } else { 1 });
+        assert!(second - served <= 30, "at {second} s the counts are those of {served} s");
+    }
+}

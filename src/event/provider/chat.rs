@@ -27,6 +27,11 @@ pub(super) fn read<'a>(body: Json<'a>, reply: &mut Reply<'a>) {
     }
 }
 
+/// A chunk of a stream has a `delta` instead, until an SDK has added the chunks up.
+pub(super) fn has_message(body: Json<'_>) -> bool {
+    items_of(body, "choices").any(|choice| choice.get("message").is_some())
+}
+
 /// Ollama and Cohere use this message too.
 pub(super) fn read_message<'a>(message: Json<'a>, reply: &mut Reply<'a>) {
     for (key, value) in message.members().filter(|(_, value)| !value.is_null()) {

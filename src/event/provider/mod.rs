@@ -24,9 +24,13 @@ pub(super) fn read<'a>(body: Json<'a>, reply: &mut Reply<'a>) -> bool {
             "model" | "modelVersion" | "model_version" => reply.model = value.str().unwrap_or(reply.model),
             "error" | "Error" => reply.error = Ending::from_error(value),
             "choices" if value.is_array() => read_api = Some(chat::read),
-            "output" if value.is_array() => read_api = Some(responses::read),
-            "output" if value.is_object() => read_api = Some(bedrock::read),
-            "content" if value.is_array() => read_api = Some(anthropic::read),
+            // Frameworks use these two names as well, for bodies whose finish reason is elsewhere.
+            "output" if value.is_array() && value.items().all(Json::is_object) => read_api = Some(responses::read),
+            "output" if value.is_object() && (value.get("message").is_some() || body.get("stopReason").is_some()) => {
+                read_api = Some(bedrock::read);
+            }
+            "content" if value.is_array() && body.member("stop_reason").is_some() => read_api = Some(anthropic::read),
+            "object" if value.str() == Some("chat.completion.chunk") && !chat::has_message(body) => return false,
             "candidates" | "promptFeedback" | "prompt_feedback" | "usageMetadata" => read_api = Some(gemini::read),
             "done" | "done_reason" => read_api = Some(ollama::read),
             "finish_reason" => read_api = read_api.or(Some(cohere::read)),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::movement::{self, Movement};
-use super::rates::{Group, Overview, Rate, RateKind, groups};
+use super::rates::{Group, Overview, Rate, groups};
 use super::{Health, History, percent};
 use crate::tally::{Snapshot, Values};
 
@@ -66,14 +66,13 @@ impl Status<'_> {
             moved.extend(rates.filter_map(|rate| movement::find(group, &rate).map(|movement| (group, rate, movement))));
         }
         // One card tells each story: an unlisted value also breaks `enum`, and makes the members rarer.
-        let is_echo = |rate: &Rate| rate.kind == RateKind::Member || rate.what == "breaks enum";
         let told: HashSet<_> = moved
             .iter()
-            .filter(|(_, rate, _)| !is_echo(rate))
+            .filter(|(_, rate, _)| !rate.is_echo)
             .map(|(group, rate, _)| (group.labels(), rate.field))
             .collect();
         moved.retain(|(group, rate, movement)| {
-            !is_echo(rate) || (movement.rose() && !told.contains(&(group.labels(), rate.field)))
+            !rate.is_echo || (movement.rose() && !told.contains(&(group.labels(), rate.field)))
         });
         moved.sort_by(|a, b| b.2.strength.total_cmp(&a.2.strength));
         html! {
