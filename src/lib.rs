@@ -22,3 +22,8 @@ pub mod schema;
 pub mod state;
 pub mod tally;
 mod text;
+
+/// It replaces `malloc` for librdkafka too. glibc's gives each fetch's buffer back to the kernel and faults it in again.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use anyhow::{Result, anyhow, ensure};
+use compact_str::CompactString;
 use jsonschema::{JsonType, JsonTypeSet, Registry};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -130,7 +131,7 @@ impl<'a> Compiler<'a> {
         &mut self,
         field: FieldId,
         object: &Alternative<'a>,
-        tag: Option<&(Box<str>, Shape)>,
+        tag: Option<&(CompactString, Shape)>,
     ) -> Result<Properties> {
         let parent = self.fields[field].path.clone();
         let mut properties = Properties::default();

@@ -6,6 +6,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use jsonschema::JsonTypeSet;
 use serde_json::Value;
@@ -123,7 +124,8 @@ impl Enumeration {
 
 #[derive(Default)]
 pub struct Properties {
-    pub list: Vec<(Box<str>, Shape)>,
+    /// The keys lie in the list itself, so that a schema that is not in the cache is read in one run.
+    pub list: Vec<(CompactString, Shape)>,
     index: HashMap<Box<str>, usize>,
     /// What any other key holds: the values of a map.
     pub rest: Option<Shape>,

@@ -83,7 +83,7 @@ pub(super) struct Counters {
 
 impl Cohort {
     pub fn new(id: u64, labels: [&str; 6], known: Known) -> Self {
-        let (labels, counters) = (Arc::new(labels.map(Box::from)), Counters::default());
+        let (labels, counters) = (Arc::new(labels.map(Into::into)), Counters::default());
         Self { id, labels, known, counters, recent: Recent::default(), last_seen: Duration::MAX, last_sequence: 0 }
     }
 

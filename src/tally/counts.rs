@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
@@ -13,7 +14,7 @@ use crate::json::same_text;
 pub struct Series {
     pub metric: Metric,
     /// In the order of the metric's own label names.
-    pub labels: Arc<[Box<str>]>,
+    pub labels: Arc<[CompactString]>,
     /// Where its numbers start among the values.
     pub at: u32,
 }
@@ -77,7 +78,7 @@ impl Counts {
         let at = self.values.len() as u32;
         self.values.resize(self.values.len() + metric.width(), 0);
         let all = Arc::make_mut(&mut self.series);
-        all.push(Series { metric, labels: labels.iter().map(|label| Box::from(*label)).collect(), at });
+        all.push(Series { metric, labels: labels.iter().map(|label| CompactString::new(label)).collect(), at });
         let rehash = |number: &u32| {
             let series = &all[*number as usize];
             hash(&self.hasher, series.metric, series.labels.iter().map(|label| &**label))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::counts::Series;
@@ -10,7 +11,7 @@ use super::notes::Notes;
 use super::recent::Recent;
 
 /// In the order of [`crate::event::COHORT_LABELS`].
-pub type Labels = [Box<str>; 6];
+pub type Labels = [CompactString; 6];
 
 /// One cohort's counts, or with no labels the daemon's own.
 #[derive(Clone)]
