@@ -1,5 +1,9 @@
 //! Every provider's finish reasons and errors, in one vocabulary.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::json::{Json, Kind};
 
 /// How a call ended. The text is the `cause` label.
@@ -75,7 +79,6 @@ impl Ending {
 
     /// What an error reports, from its code, its type or the name of an SDK's exception. None if it is empty.
     pub(super) fn from_error(error: Json<'_>) -> Option<Self> {
-        const READ_CHARACTERS: usize = 200;
         #[rustfmt::skip]
         const SIGNS: &[(Ending, &[&str])] = &[
             (Ending::Filtered, &["content_filter", "contentfilter", "content filter", "content_policy", "contentpolicy",
@@ -99,7 +102,7 @@ impl Ending {
         let keys = ["code", "type", "status", "status_code", "name", "message"];
         let mut parts = [error].into_iter().chain(keys.into_iter().filter_map(|key| in_any_case(error, key)));
         let said = parts.clone().filter_map(Json::str).find_map(|part| {
-            let part = part[..part.floor_char_boundary(READ_CHARACTERS)].to_ascii_lowercase();
+            let part = start_of(part).to_ascii_lowercase();
             let signed = || SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| part.contains(sign)));
             let reason = Self::look_up(&part).filter(|ending| !matches!(ending, Self::Complete | Self::Failed(_)));
             reason.or_else(|| signed().map(|(ending, _)| *ending))
@@ -119,11 +122,17 @@ fn in_any_case<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
     object.members().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
 }
 
-/// A number, or the one with which SDKs start a message: `Error code: 503 - ...`, `429 Too many`.
+/// A number, or one that a message starts with or names: `429 Too many`, `Error code: 503`, `HTTP 502`.
 fn http_status(part: Json<'_>) -> Option<u16> {
-    let text = part.scalar_text()?;
-    let first_word = text.trim_start_matches("Error code: ").split(' ').next()?;
-    first_word.parse().ok().filter(|status| (400..600).contains(status))
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(?:^|(?:code|status|http)[ :=]{1,2})([45][0-9]{2})\b").expect("a valid pattern")
+    });
+    STATUS.captures(start_of(&part.scalar_text()?))?[1].parse().ok()
+}
+
+/// What follows may quote the document.
+fn start_of(message: &str) -> &str {
+    &message[..message.floor_char_boundary(200)]
 }
 
 /// An empty `refusal` or `error` is an absent one. Go writes an absent object with each member at its zero.

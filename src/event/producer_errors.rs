@@ -24,7 +24,7 @@ pub struct ProducerError<'a> {
     pub rule: &'static str,
     pub dialect: Dialect,
     /// The branches of unions that Ajv found it in, outermost first, each with how many steps lead to its union.
-    pub branches: Vec<(usize, &'a str)>,
+    pub branches: Vec<(usize, Cow<'a, str>)>,
 }
 
 /// More than any one fault explains. It bounds the work of pairing errors up.
@@ -63,10 +63,12 @@ fn name_branches<'a>(errors: &mut [ProducerError<'a>], places: &[&'a str]) {
         };
         for (error, place) in earlier.iter_mut().zip(places).rev() {
             let numbered = place.strip_prefix(union_place).and_then(|below| below.split('/').nth(1));
-            // Past a `$ref` the place starts again at the definition, which then names the branch.
+            // Past a `$ref` the place starts again: at the definition, which then names the branch, or at `#`.
             let defined = || place.split('/').skip_while(|step| !["$defs", "definitions"].contains(step)).nth(1);
-            let Some(name) = numbered.or_else(defined).filter(|_| error.path.starts_with(&union.path)) else { break };
-            error.branches.push((union.path.len(), name));
+            let is_sibling = union_place.rsplit_once('/').is_some_and(|(parent, _)| place.starts_with(parent));
+            let name = numbered.or_else(defined).or((!is_sibling).then_some("#"));
+            let Some(name) = name.filter(|_| error.path.starts_with(&union.path)) else { break };
+            error.branches.push((union.path.len(), name.into()));
         }
     }
 }
@@ -79,12 +81,17 @@ fn one(error: Json<'_>) -> ProducerError<'_> {
     if let Some(location) = error.get("loc") {
         let mut path = steps(location);
         let kind = error.get_str("type").unwrap_or_default();
-        let rule = pydantic_rule(kind);
-        if rule == "additionalProperties" {
-            // The extra key is the model's own text.
-            path.pop();
-        }
-        let tag = error.get("ctx").and_then(|context| context.get_str("discriminator"));
+        let said = |key| error.get("ctx").and_then(|context| context.get_str(key));
+        // With how many steps lead past the field whose keyword it is.
+        let (rule, past) = match (pydantic_rule(kind), &path[..]) {
+            (_, [.., _, Step::Key(mark)]) if mark == "[key]" => ("propertyNames", 2),
+            ("additionalProperties", [.., _]) => ("additionalProperties", 1),
+            ("required", [.., Step::Index(_)]) if kind == "missing" => ("minItems", 1),
+            ("enum", _) if said("expected").is_some_and(|members| !members.contains(" or ")) => ("const", 0),
+            (rule, _) => (rule, 0),
+        };
+        path.truncate(path.len() - past);
+        let tag = said("discriminator");
         path.extend(tag.filter(|_| kind.starts_with("union_tag")).map(|tag| Step::Key(tag.trim_matches('\'').into())));
         return ProducerError { path, rule, dialect: Dialect::Pydantic, branches: Vec::new() };
     }
@@ -102,12 +109,12 @@ fn steps(path: Json<'_>) -> Vec<Step<'_>> {
 }
 
 fn ajv(error: Json<'_>) -> (Vec<Step<'_>>, &'static str) {
-    let step = |key: Cow<'_, str>| key.parse().ok().map(Step::Index);
+    let step = |key: &str| key.parse().ok().filter(|index: &usize| index.to_string() == key).map(Step::Index);
     // Before version 7 the path was written `.items[0].sku`.
     let old_path = error.get_str("dataPath").unwrap_or_default().split(['.', '[', ']', '\'', '/']);
     let mut path: Vec<Step> = pointer_steps(error.get_str("instancePath").unwrap_or_default())
         .chain(old_path.filter(|key| !key.is_empty()).map(Cow::Borrowed))
-        .map(|key| step(key.clone()).unwrap_or(Step::Key(key)))
+        .map(|key| step(&key).unwrap_or(Step::Key(key)))
         .collect();
     let missing = error.get("params").and_then(|params| params.get_str("missingProperty"));
     path.extend(missing.map(|key| Step::Key(key.trim_start_matches('.').into())));

@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 use simd_json::{Node, StaticNode};
 
 pub use parser::{Document, MAX_DEPTH, ParseError, Parser};
-pub use validation::{Tape, Validator, errors};
+pub use validation::{Tape, Validator, errors, is_past_limit};
 
 /// One value: its node on the parser's tape, followed by its descendants.
 #[derive(Clone, Copy, Debug)]

@@ -35,8 +35,13 @@ pub fn errors<'a>(
     ERRORS_MADE.set(0);
     let mut errors = validator.iter_errors(value).peekable();
     ERRORS_MADE.set(0);
-    let within = std::iter::from_fn(|| errors.next_if(|error| error.instance().as_bool() != Some(false))).collect();
+    let within = std::iter::from_fn(|| errors.next_if(|error| !is_past_limit(error))).collect();
     (within, errors.next())
+}
+
+/// Such an error may be no fault of the value.
+pub fn is_past_limit(error: &ValidationError<'_>) -> bool {
+    error.instance().as_bool() == Some(false)
 }
 
 /// Items or members that end early once there are too many errors.

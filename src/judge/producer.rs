@@ -1,5 +1,6 @@
 //! The producer's own validation errors, as violations by field.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::Basis;
@@ -12,9 +13,9 @@ use crate::schema::{FieldId, Fields};
 /// An error whose path has been told apart into steps in the output and names of union branches.
 struct Located<'e> {
     rule: &'static str,
-    steps: Vec<&'e Step<'e>>,
+    steps: Vec<Step<'e>>,
     /// Each name, with how many steps lead to its union.
-    branches: Vec<(usize, &'e str)>,
+    branches: Vec<(usize, Cow<'e, str>)>,
     has_value: bool,
 }
 
@@ -32,6 +33,8 @@ pub(super) fn add_violations(
     let by_schema: foldhash::HashSet<FieldId> = found.iter().map(|violation| violation.field).collect();
     let explained: foldhash::HashSet<FieldId> =
         by_schema.iter().flat_map(|field| basis.fields().lineage(*field)).collect();
+    let badly_keyed: foldhash::HashSet<FieldId> =
+        found.iter().filter(|violation| violation.rule == "propertyNames").map(|violation| violation.field).collect();
     for error in located {
         let field = field_at(&error.steps, basis, output);
         // Within a union the schema's account of the fault stands for all of the producer's.
@@ -40,7 +43,8 @@ pub(super) fn add_violations(
             "custom" => false,
             // A union, or its tag, may be blamed for what the schema found inside it.
             "anyOf" | "oneOf" | "enum" | "required" if explained.contains(&field) => true,
-
+            // Zod reports a map's bad key at its value.
+            _ if badly_keyed.contains(&basis.fields()[field].parent) => true,
             _ => by_schema.contains(&field) || union.is_some_and(|union| explained.contains(&union)),
         };
         if !counted {
@@ -54,15 +58,20 @@ fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: O
         Located { rule: error.rule, steps: Vec::new(), branches: error.branches.clone(), has_value: false };
     let (mut place, mut value) = (declared.map(|fields| Place::root(fields, output)), output);
     for (position, step) in error.path.iter().enumerate() {
-        match step {
-            Step::Index(index) if value.is_none_or(Json::is_array) => {
+        let is_object = match (value, place) {
+            (Some(value), _) => !value.is_array(),
+            (None, place) => place.is_some_and(|place| place.shape.array.is_none()),
+        };
+        let step = match step {
+            // Ajv writes a key of digits as it does an index. Pydantic's number may also be the tag of a branch.
+            Step::Index(index) if is_object => Step::Key(index.to_string().into()),
+            other => other.clone(),
+        };
+        match &step {
+            Step::Index(index) => {
                 value = value.and_then(|array| array.items().nth(*index));
                 place = place.and_then(|place| place.item(*index, value));
             }
-            // Pydantic's number is the tag of a branch when it is no index.
-            Step::Index(_) if error.dialect == Dialect::Pydantic => continue,
-            // Ajv writes a key of digits as it does an index.
-            Step::Index(_) => (value, place) = (None, None),
             Step::Key(key) => {
                 let names_the_missing = error.rule == "required" && position + 1 == error.path.len();
                 let is_key = match (value, place) {
@@ -75,7 +84,7 @@ fn locate<'e>(error: &'e ProducerError<'e>, declared: Option<&Fields>, output: O
                     (None, None) => !looks_like_a_type(key),
                 };
                 if !is_key {
-                    located.branches.push((located.steps.len(), key));
+                    located.branches.push((located.steps.len(), key.clone()));
                     continue;
                 }
                 value = value.and_then(|value| value.member(key));
@@ -106,30 +115,37 @@ fn looks_like_a_type(name: &str) -> bool {
 struct Misfit {
     other_type: bool,
     other_tag: bool,
+    other_keys: usize,
     errors: usize,
 }
 
 /// Pydantic and Ajv report every branch of a failed union. The one that fits best was meant.
 fn keep_taken_branches(errors: &mut Vec<Located<'_>>) {
     for level in 0..errors.iter().map(|error| error.branches.len()).max().unwrap_or(0) {
-        let mut unions: HashMap<Vec<&Step>, BTreeMap<&str, Misfit>> = HashMap::new();
+        let mut unions: HashMap<Vec<Step>, BTreeMap<Cow<str>, Misfit>> = HashMap::new();
         for error in errors.iter() {
-            let Some((depth, name)) = error.branches.get(level).copied() else { continue };
-            let misfit = unions.entry(error.steps[..depth].to_vec()).or_default().entry(name).or_default();
-            misfit.other_type |= error.rule == "type" && error.steps.len() == depth;
-            misfit.other_tag |= matches!(error.rule, "enum" | "const") && error.steps.len() <= depth + 1;
+            let Some((depth, name)) = error.branches.get(level) else { continue };
+            let misfit = unions.entry(error.steps[..*depth].to_vec()).or_default().entry(name.clone()).or_default();
+            match (error.rule, error.steps.len().saturating_sub(*depth)) {
+                ("type", 0) => misfit.other_type = true,
+                ("const", 0 | 1) | ("enum", 0) => misfit.other_tag = true,
+                ("additionalProperties", 0) | ("required", 1) => misfit.other_keys += 1,
+                _ => {}
+            }
             misfit.errors += 1;
         }
         errors.retain(|error| {
             error.branches.get(level).is_none_or(|(depth, name)| {
                 let best = unions[&error.steps[..*depth]].iter().min_by_key(|(_, misfit)| *misfit);
-                best.is_some_and(|(best, _)| best == name)
+                // With a tag that no branch has, what else the closest one lacks is no fault.
+                let is_moot = |misfit: &Misfit| misfit.other_tag && !matches!(error.rule, "const" | "enum");
+                best.is_some_and(|(best, misfit)| best == name && !is_moot(misfit))
             })
         });
     }
 }
 
-fn field_at(steps: &[&Step<'_>], basis: &mut Basis<'_>, output: Option<Json<'_>>) -> FieldId {
+fn field_at(steps: &[Step<'_>], basis: &mut Basis<'_>, output: Option<Json<'_>>) -> FieldId {
     let mut place = match basis {
         Basis::Schema(plan) => Place::root(&plan.fields, output),
         Basis::Discovered(discovery) => {

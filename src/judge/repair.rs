@@ -11,6 +11,9 @@ use crate::event::Answer;
 use crate::json::{Json, Kind, Parser};
 use crate::schema::{Forgiven, ROOT, State};
 
+/// From the year to the minutes of its offset.
+const NUMBERS_OF_A_TIME: usize = 9;
+
 pub(super) fn compare(
     basis: &mut Basis<'_>,
     first: &Answer<'_>,
@@ -39,7 +42,10 @@ pub(super) fn compare(
             (None, Some(_)) => Change::Filled,
             (Some(_), None) if after.is_none() && broken.contains(&(shape.field, "additionalProperties")) => return,
             (Some(_), None) => Change::Changed,
-            (Some(before), Some(after)) if !same_fact(before, after, |rule| broken.contains(&(shape.field, rule))) => {
+            (Some(before), Some(after)) => {
+                if same_fact(before, after, shape.decimal, |rule| broken.contains(&(shape.field, rule))) {
+                    return;
+                }
                 Change::Changed
             }
             _ => return,
@@ -51,19 +57,25 @@ pub(super) fn compare(
 }
 
 /// Whether the two say the same, written differently. `broke` tells whether the first broke a keyword at this field.
-fn same_fact(before: Json<'_>, after: Json<'_>, broke: impl Fn(&'static str) -> bool) -> bool {
+fn same_fact(before: Json<'_>, after: Json<'_>, is_decimal: bool, broke: impl Fn(&'static str) -> bool) -> bool {
     match (before.kind(), after.kind()) {
         _ if same(Some(before), Some(after)) => true,
         (Kind::String(text), Kind::Number(number)) | (Kind::Number(number), Kind::String(text)) => {
             amounts(text).any(|amount| Some(amount) == number.as_f64())
         }
-        // A date may change its order and spell its month out, but its numbers must survive.
+        (Kind::String(old), Kind::String(new)) if is_decimal && let Ok(new) = new.parse::<f64>() => {
+            amounts(old).any(|amount| amount == new)
+        }
+        // A date may change its order, spell its month out, gain its century and lose its time.
         (Kind::String(old), Kind::String(new)) if broke("format") && old.contains(char::is_numeric) => {
-            let kept = words(new, &DIGITS);
-            words(old, &DIGITS).iter().all(|number| kept.contains(number))
+            let mut kept: Vec<u64> = numbers(new).take(NUMBERS_OF_A_TIME).collect();
+            numbers(old).take(kept.len().max(3)).all(|number| {
+                let exact = kept.iter().position(|own| *own == number);
+                exact.or_else(|| kept.iter().position(|own| own % 100 == number)).map(|at| kept.remove(at)).is_some()
+            })
         }
         (Kind::String(old), Kind::String(new)) if broke("pattern") || broke("format") || broke("enum") => {
-            words(old, &WORD) == words(new, &WORD)
+            words(old) == words(new)
         }
         (Kind::String(old), Kind::String(new)) => {
             old.to_lowercase().split_whitespace().eq(new.to_lowercase().split_whitespace())
@@ -74,12 +86,20 @@ fn same_fact(before: Json<'_>, after: Json<'_>, broke: impl Fn(&'static str) -> 
     }
 }
 
-static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+").expect("a valid pattern"));
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{L}+|(?:^-)?\d+(?:\.\d+)?").expect("a valid pattern"));
+/// Its runs of digits, and the months that it names in English.
+fn numbers(text: &str) -> impl Iterator<Item = u64> {
+    const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r"[0-9]{{1,18}}|\b(?i:{})", MONTHS.join("|"))).expect("a valid pattern"));
+    let month = |word: &str| (1..).zip(MONTHS).find(|(_, name)| name.eq_ignore_ascii_case(word)).map(|(nth, _)| nth);
+    NUMBER.find_iter(text).filter_map(move |found| found.as_str().parse().ok().or_else(|| month(found.as_str())))
+}
 
 /// Without case or leading zeros.
-fn words(text: &str, word: &Regex) -> Vec<String> {
-    word.find_iter(text).map(|word| word.as_str().trim_start_matches('0').to_lowercase()).collect()
+fn words(text: &str) -> Vec<String> {
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\p{L}+|(?:^-)?\d+(?:\.\d+)?").expect("a valid pattern"));
+    WORD.find_iter(text).map(|word| word.as_str().trim_start_matches('0').to_lowercase()).collect()
 }
 
 /// What the text may mean, with a decimal point or a decimal comma.

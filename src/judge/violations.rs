@@ -5,7 +5,7 @@ use jsonschema::error::ValidationErrorKind as ErrorKind;
 
 use super::verdict::Violation;
 use crate::json::{self, Json, pointer_steps};
-use crate::schema::{Fields, Plan, ROOT, Shape};
+use crate::schema::{Fields, Object, Plan, ROOT, Shape};
 
 pub(super) fn find(plan: &Plan, output: Json<'_>) -> Vec<Violation> {
     if plan.validator.is_valid(output) {
@@ -46,11 +46,15 @@ impl<'p, 'a> Place<'p, 'a> {
 
     /// Looks in the branch that the value takes, then in any.
     pub fn key(self, key: &str) -> Option<Self> {
+        self.member(key, self.value.and_then(|value| value.member(key)))
+    }
+
+    fn member(self, key: &str, member: Option<Json<'a>>) -> Option<Self> {
         let object = self.fields.object(self.shape)?;
         let taken = self.value.and_then(|value| object.properties(value).shape(key));
         let shape =
             taken.or_else(|| object.all_properties().into_iter().find_map(|properties| properties.shape(key)))?;
-        Some(Self { shape, value: self.value.and_then(|value| value.member(key)), ..self })
+        Some(Self { shape, value: member, ..self })
     }
 
     pub fn item(self, index: usize, value: Option<Json<'a>>) -> Option<Self> {
@@ -61,15 +65,21 @@ impl<'p, 'a> Place<'p, 'a> {
 struct Explainer<'p, 'a> {
     root: Place<'p, 'a>,
     found: Vec<Violation>,
-    /// The last path and its places. Errors come in document order, so a long array is read once, not once for each.
+    /// The last path and its places. Errors come in document order, so a long array or map is read only once.
     cursors: Vec<Cursor<'p, 'a>>,
 }
 
 struct Cursor<'p, 'a> {
     step: String,
     place: Place<'p, 'a>,
-    /// For an item: the index of the next, and the items from there.
-    rest: Option<(usize, json::Items<'a>)>,
+    rest: Rest<'a>,
+}
+
+/// What follows a place in its parent.
+enum Rest<'a> {
+    /// With the index of the first.
+    Items(usize, json::Items<'a>),
+    Members(json::Members<'a>),
 }
 
 impl<'p, 'a> Explainer<'p, 'a> {
@@ -98,6 +108,12 @@ impl<'p, 'a> Explainer<'p, 'a> {
 
     /// Blames the branch that the value was meant to take.
     fn explain_union(&mut self, union: &ValidationError<'_>, branches: &[Vec<ValidationError<'static>>]) {
+        if branches.iter().flatten().any(json::is_past_limit) {
+            return self.add(union, "anyOf");
+        }
+        if let Some(errors) = self.taken_branch(union).and_then(|position| branches.get(position)) {
+            return errors.iter().for_each(|error| self.explain(error));
+        }
         let here = union.instance_path().as_str();
         let of_its_type: Vec<_> = branches.iter().filter(|errors| !is_other_type(errors, here)).collect();
         if of_its_type.is_empty() {
@@ -117,19 +133,39 @@ impl<'p, 'a> Explainer<'p, 'a> {
         closest.into_iter().flatten().for_each(|error| self.explain(error));
     }
 
+    /// The position of the branch whose fields the walk observed, if it took one.
+    fn taken_branch(&mut self, error: &ValidationError<'_>) -> Option<usize> {
+        let (place, true) = self.locate(error) else { return None };
+        let Object::Union(union) = place.fields.object(place.shape)? else { return None };
+        let chosen = &union.branch(place.value.filter(|value| value.is_object())?)?.chosen;
+        chosen.iter().find_map(|pointer| pointer.strip_prefix(error.schema_path().as_str())?.get(1..)?.parse().ok())
+    }
+
     /// The nearest field to an error's place, and whether it is that very place.
     fn locate(&mut self, error: &ValidationError<'_>) -> (Place<'p, 'a>, bool) {
         let mut place = self.root;
         for (depth, step) in pointer_steps(error.instance_path().as_str()).enumerate() {
             if self.cursors.get(depth).is_none_or(|cursor| cursor.step != step) {
-                let before = self.cursors.drain(depth..).next().and_then(|cursor| cursor.rest);
-                let (next, rest) = match (place.value.filter(|value| value.is_array()), step.parse::<usize>()) {
-                    (Some(array), Ok(index)) => {
-                        let (passed, mut items) =
-                            before.filter(|(next, _)| *next <= index).unwrap_or((0, array.items()));
-                        (place.item(index, items.nth(index - passed)), Some((index + 1, items)))
+                let before = self.cursors.drain(depth..).next().map(|cursor| cursor.rest);
+                let Some(parent) = place.value else { return (place, false) };
+                let (next, rest) = match step.parse::<usize>() {
+                    Ok(index) if parent.is_array() => {
+                        let (passed, mut items) = match before {
+                            Some(Rest::Items(next, items)) if next <= index => (next, items),
+                            _ => (0, parent.items()),
+                        };
+                        (place.item(index, items.nth(index - passed)), Rest::Items(index + 1, items))
                     }
-                    _ => (place.key(&step), None),
+                    _ => {
+                        let find = |mut members: json::Members<'a>| {
+                            members.find(|(key, _)| *key == step).map(|(_, member)| (member, members))
+                        };
+                        let onward = if let Some(Rest::Members(members)) = before { find(members) } else { None };
+                        let Some((member, members)) = onward.or_else(|| find(parent.members())) else {
+                            return (place, false);
+                        };
+                        (place.member(&step, Some(member)), Rest::Members(members))
+                    }
                 };
                 let Some(next) = next else { return (place, false) };
                 self.cursors.push(Cursor { step: step.into_owned(), place: next, rest });

@@ -1,7 +1,6 @@
 //! Which rates moved within the history, and in which cohorts. It is a pointer for a person; the alerts do the paging.
 
 use super::rates::{Group, Rate, Trend, share};
-use crate::event::COHORT_LABELS;
 use crate::tally::Labels;
 
 /// In standard errors. Many rates and many split points are tried, so the bar is high.
@@ -12,9 +11,19 @@ const FEWEST_OBSERVATIONS: u64 = 30;
 /// Version, model, prompt and segment, by their place among the cohort labels.
 const DIMENSIONS: [usize; 4] = [2, 3, 1, 5];
 
+/// Which cohorts moved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach<'a> {
+    All,
+    /// Those with this value of a label, given by its place.
+    Only(usize, &'a str),
+    Some,
+    /// None did, but their shares of the traffic have.
+    Mix,
+}
+
 pub(super) struct Movement<'a> {
-    /// The label and value of the cohorts that moved, if the others did not.
-    pub only: Option<(usize, &'a str)>,
+    pub reach: Reach<'a>,
     pub trend: Trend,
     /// The point of the history from which it differs.
     pub split: usize,
@@ -23,25 +32,21 @@ pub(super) struct Movement<'a> {
 
 impl Movement<'_> {
     pub fn includes(&self, labels: &Labels) -> bool {
-        self.only.is_none_or(|(dimension, value)| &*labels[dimension] == value)
+        if let Reach::Only(dimension, value) = self.reach { labels[dimension] == value } else { true }
     }
 
     pub fn rose(&self) -> bool {
         share(self.trend.since(self.split)) > share(self.trend.until(self.split))
     }
-
-    pub fn place(&self) -> Option<(&'static str, &str)> {
-        self.only.map(|(dimension, value)| (COHORT_LABELS[dimension], value))
-    }
 }
 
 pub(super) fn find<'a>(group: &Group<'a>, rate: &Rate<'_>) -> Option<Movement<'a>> {
-    let (split, strength) =
-        (0..rate.all.of.len()).map(|split| (split, score(&rate.all, split))).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    if strength < UNMOVED {
-        return None;
-    }
-    let mut best = Movement { only: None, trend: rate.all.clone(), split, strength };
+    // A small cohort's drift may not show in the whole.
+    let of_a_cohort =
+        || rate.by_cohort.iter().filter_map(|trend| best_split(trend, MOVED)).max_by(|a, b| a.1.total_cmp(&b.1));
+    let (split, _) = best_split(&rate.all, MOVED).or_else(of_a_cohort).or_else(|| best_split(&rate.all, UNMOVED))?;
+    let mut best =
+        Movement { reach: reach(rate, split), trend: rate.all.clone(), split, strength: score(&rate.all, split) };
     for dimension in DIMENSIONS {
         let values: std::collections::BTreeSet<&str> =
             group.cohorts.iter().map(|(labels, _)| &*labels[dimension]).collect();
@@ -62,10 +67,10 @@ pub(super) fn find<'a>(group: &Group<'a>, rate: &Rate<'_>) -> Option<Movement<'a
             let explains = match outside.since(split).1 >= FEWEST_OBSERVATIONS {
                 true => strength > best.strength && score(&outside, split) < UNMOVED,
                 // A rollout that took over all the traffic leaves no others to compare.
-                false => is_new && best.only.is_none(),
+                false => is_new && !matches!(best.reach, Reach::Only(..)),
             };
             if explains {
-                best = Movement { only: Some((dimension, value)), trend: inside, split, strength };
+                best = Movement { reach: Reach::Only(dimension, value), trend: inside, split, strength };
             }
         }
     }
@@ -79,13 +84,42 @@ fn inherit_past(new: &Trend, others: &Trend, split: usize) -> Trend {
     Trend::sum([new, &Trend { hits, of }].into_iter())
 }
 
+/// The point at which it differs most, and by how much, if that is at least `least`.
+fn best_split(trend: &Trend, least: f64) -> Option<(usize, f64)> {
+    let scores = (0..trend.of.len()).map(|split| (split, score(trend, split)));
+    scores.filter(|(_, score)| *score >= least).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// For a movement that no one label explains.
+fn reach(rate: &Rate<'_>, split: usize) -> Reach<'static> {
+    let moved = |trend: &Trend| score(trend, split) >= UNMOVED;
+    let would_have_shown = |trend: &Trend| shift(&rate.all, split) / standard_error(trend, split) >= 2.0 * UNMOVED;
+    match (
+        rate.by_cohort.iter().any(moved),
+        rate.by_cohort.iter().any(|trend| would_have_shown(trend) && !moved(trend)),
+    ) {
+        (_, false) => Reach::All,
+        (true, true) => Reach::Some,
+        (false, true) => Reach::Mix,
+    }
+}
+
 /// The two-proportion z-score between all before the split and all after it.
 fn score(trend: &Trend, split: usize) -> f64 {
-    let (before, after) = (trend.until(split), trend.since(split));
-    if before.1.min(after.1) < FEWEST_OBSERVATIONS {
-        return 0.0;
-    }
-    // On the arcsine scale a few hits of a rare fault do not look certain.
+    shift(trend, split) / standard_error(trend, split)
+}
+
+/// On the arcsine scale, where a few hits of a rare fault do not look certain.
+fn shift(trend: &Trend, split: usize) -> f64 {
     let angle = |counts| 2.0 * share(counts).min(1.0).sqrt().asin();
-    (angle(after) - angle(before)).abs() / (1.0 / before.1 as f64 + 1.0 / after.1 as f64).sqrt()
+    (angle(trend.since(split)) - angle(trend.until(split))).abs()
+}
+
+fn standard_error(trend: &Trend, split: usize) -> f64 {
+    let (before, after) = (trend.until(split).1, trend.since(split).1);
+    if before.min(after) < FEWEST_OBSERVATIONS {
+        f64::INFINITY
+    } else {
+        (1.0 / before as f64 + 1.0 / after as f64).sqrt()
+    }
 }

@@ -60,10 +60,11 @@ impl Catalog {
         if let Some(file) = files.iter().filter(|file| !used.contains(*file)).find(looks_meant) {
             bail!(unread(file));
         }
-        if !files.iter().any(|file| is_json(file))
-            && let Some(too_deep) = json_files(folder)?.first()
-        {
-            bail!(unread(too_deep));
+        if !files.iter().any(|file| is_json(file)) {
+            for deeper in json_files(folder)? {
+                let only_defines = Source::read(&deeper, directory).is_ok_and(|source| source.only_defines());
+                ensure!(only_defines, "{}; other files go in a folder whose name starts with `_`", unread(&deeper));
+            }
         }
         let versions = self.0.get(&name(folder)).into_iter().flat_map(BTreeMap::values);
         shared.ensure_they_apply(&shared_path, &versions.map(|plan| &plan.fields).collect::<Vec<_>>())

@@ -170,7 +170,8 @@ impl Checks {
         for rule in &self.rules {
             for keys in rule.compile(ROOT)?.output_keys {
                 let exists = versions.iter().any(|fields| fields.may_hold(&fields.root, &keys));
-                ensure!(exists, "{}: the schema has no field `{}`; {ADVICE}", rule.place(), keys.join("."));
+                let (place, named) = (rule.place(), keys.join("."));
+                ensure!(exists, "{place}: the schema has no field `{named}`; {ADVICE}, and `['key']` reads any other");
             }
         }
         for (named, checks) in &self.fields {

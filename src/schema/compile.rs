@@ -166,6 +166,7 @@ impl<'a> Compiler<'a> {
                 properties: self.properties(field, object, union.untaken.list.first())?,
                 tags,
                 required: object.required(),
+                chosen: object.chosen.clone(),
                 validator: untagged.then(|| self.validator(object)).transpose()?,
                 abstention: declines.map(|kind| self.fields.slot(field, SlotKind::Abstention(kind))),
             });

@@ -85,11 +85,11 @@ pub(super) fn constrains(schema: &Value) -> bool {
 
 /// What its `type` holds, be that one name or a list.
 pub fn written_types(schema: &Value) -> &[Value] {
-    match schema.get("type") {
-        None | Some(Value::Null) => &[],
-        Some(Value::Array(names)) => names,
-        Some(name) => std::slice::from_ref(name),
-    }
+    schema.get("type").filter(|types| !types.is_null()).map_or(&[], one_or_list)
+}
+
+fn one_or_list(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// Gemini writes types in capitals, and Vertex as numbers.
@@ -121,7 +121,8 @@ pub(super) fn respell(schema: &mut Map<String, Value>) {
         }
     }
     // Gemini's `enum` holds only strings, whatever the type.
-    if schema.get("type").is_some_and(|name| name == "integer" || name == "number") {
+    let is_numeric = |name: &Value| ["integer", "number", "null"].iter().any(|numeric| name == numeric);
+    if schema.get("type").is_some_and(|types| one_or_list(types).iter().all(is_numeric)) {
         for member in schema.get_mut("enum").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(number) = member.as_str().and_then(|text| text.parse::<Number>().ok()) {
                 *member = number.into();
@@ -130,6 +131,9 @@ pub(super) fn respell(schema: &mut Map<String, Value>) {
     }
     if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
         *pattern = strict_pattern(pattern);
+    }
+    if let Some(Value::Object(named)) = schema.get_mut("patternProperties") {
+        *named = std::mem::take(named).into_iter().map(|(pattern, child)| (strict_pattern(&pattern), child)).collect();
     }
     // Protobuf's JSON writes 64-bit counts as strings.
     for (_, count) in schema.iter_mut().filter(|(keyword, _)| keyword.starts_with("min") || keyword.starts_with("max"))
@@ -152,11 +156,8 @@ pub(super) fn respell(schema: &mut Map<String, Value>) {
 fn strict_pattern(pattern: &str) -> String {
     static CLASS_OR_ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[(?:[^\]\\]|\\.)*\]|\\.").expect("a valid pattern"));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\[dswDSW]-|\\.").expect("a valid pattern"));
-    let plain_hyphen = |escape: &Captures| match escape[0].split_at_checked(2) {
-        Some((class, "-")) => format!(r"{class}\-"),
-        _ => escape[0].to_owned(),
-    };
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(-?\\[dswDSW]-?)|\\.").expect("a valid pattern"));
+    let plain_hyphen = |escape: &Captures| escape[0].replace('-', if escape.get(1).is_some() { r"\-" } else { "-" });
     let strict = CLASS_OR_ESCAPE.replace_all(pattern, |token: &Captures| match &token[0] {
         r"\Z" => "$".to_owned(),
         other => ESCAPE.replace_all(other, plain_hyphen).into_owned(),

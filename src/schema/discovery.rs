@@ -78,19 +78,22 @@ impl Discovery {
         self.event += 1;
         let sweep = self.crowded && self.event - self.last_sweep >= EVENTS_BETWEEN_SWEEPS;
         if sweep {
-            let mut kept =
-                Self { capacity: self.capacity, event: self.event, last_sweep: self.event, ..Self::default() };
-            for (id, field) in self.fields.iter().filter(|(id, _)| self.is_admitted(*id)) {
-                let parent = kept.fields.id(&self.fields[field.parent].path).unwrap_or(ROOT);
-                let new = kept.fields.field(parent, &field.path) as usize;
-                kept.sightings.resize(kept.sightings.len().max(new + 1), Sightings::default());
-                kept.sightings[new] = self.sightings[id as usize];
-            }
-            kept.fields.root = kept.copy(self, &self.fields.root).expect("the root is admitted");
-            kept.changed = true;
-            *self = kept;
+            self.drop_candidates();
         }
         sweep
+    }
+
+    pub fn drop_candidates(&mut self) {
+        let mut kept = Self { capacity: self.capacity, event: self.event, last_sweep: self.event, ..Self::default() };
+        for (id, field) in self.fields.iter().filter(|(id, _)| self.is_admitted(*id)) {
+            let parent = kept.fields.id(&self.fields[field.parent].path).unwrap_or(ROOT);
+            let new = kept.fields.field(parent, &field.path) as usize;
+            kept.sightings.resize(kept.sightings.len().max(new + 1), Sightings::default());
+            kept.sightings[new] = self.sightings[id as usize];
+        }
+        kept.fields.root = kept.copy(self, &self.fields.root).expect("the root is admitted");
+        kept.changed = true;
+        *self = kept;
     }
 
     fn copy(&mut self, old: &Self, shape: &Shape) -> Option<Shape> {

@@ -156,6 +156,8 @@ pub struct Branch {
     /// The discriminant's values that pick it.
     pub(super) tags: Vec<Value>,
     pub(super) required: Vec<String>,
+    /// The pointers of the `anyOf` and `oneOf` branches that lead to it.
+    pub chosen: Vec<String>,
     /// Where there is no discriminant, the first branch that the value passes is taken.
     pub(super) validator: Option<Validator>,
     /// Set if its title says that it declines to answer.

@@ -125,9 +125,9 @@ impl Cohort {
         }
     }
 
-    pub fn admit_discovered(&mut self, budget: &mut Budget) {
+    pub fn settle_candidates(&mut self, decide: fn(&mut Discovery), budget: &mut Budget) {
         if let Known::Discovered(discovery) = &mut self.known {
-            discovery.admit_all();
+            decide(discovery);
             self.counters.settle(discovery, budget);
         }
     }

@@ -21,7 +21,7 @@ use crate::config::Limits;
 use crate::event::{Event, Rejection};
 use crate::json::same_text;
 use crate::judge::{Basis, Verdict};
-use crate::schema::{Catalog, Fields, OVERFLOW, Plan};
+use crate::schema::{Catalog, Discovery, Fields, OVERFLOW, Plan};
 
 use budget::{Account, Budget, COHORT_SERIES, Limit};
 use cohort::{Cohort, Known, Occasion};
@@ -253,11 +253,12 @@ impl Tally {
         self.rebuild();
     }
 
-    /// At the end of a file, names the discovered fields that had too few events to recur, unless there was a flood.
+    /// At the end of a file, names the discovered fields that had too few events to recur. After a flood, their counts
+    /// go to the overflow instead.
     pub fn admit_discovered(&mut self) {
-        if self.budget.overflows.iter().all(|count| *count == 0) {
-            self.cohorts.iter_mut().for_each(|cohort| cohort.admit_discovered(&mut self.budget));
-        }
+        let is_flooded = self.budget.overflows.iter().any(|count| *count > 0);
+        let decide = if is_flooded { Discovery::drop_candidates } else { Discovery::admit_all };
+        self.cohorts.iter_mut().for_each(|cohort| cohort.settle_candidates(decide, &mut self.budget));
     }
 
     /// Moves the clock, slides the windows, and drops idle cohorts whose counts are within the first `delivered` messages.

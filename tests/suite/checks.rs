@@ -134,6 +134,11 @@ fn the_oracle_compares_each_field_exactly() {
             ("inconclusive", against(json!({ "a": 1 }), json!({ "a": 2 }))),
         ],
     );
+    let listing = |source: u8, quote: &str| json!({ "list": [{ "source": source, "quote": quote }] });
+    assert_facts(
+        &anything().checks("fields.list.compare = 'set'\nfields.'list[].quote'.compare = 'ignore'"),
+        &[("pass", against(listing(1, "a"), listing(1, "b"))), ("fail", against(listing(1, "a"), listing(2, "a")))],
+    );
 }
 
 #[test]
@@ -220,8 +225,7 @@ fn a_versions_own_checks_go_on_top_of_the_shared_ones() {
 }
 
 fn typed() -> Folder {
-    let properties =
-        json!({ "n": { "type": "number", "minimum": 1 }, "day": { "format": "date" }, "who": { "type": "string" } });
+    let properties = json!({ "n": { "type": "number", "minimum": 1 }, "day": { "format": "date" }, "who": { "type": "string" }, "sum": { "type": ["number", "string"] } });
     Folder::with(json!({ "properties": properties, "required": ["n"] }))
 }
 
@@ -245,6 +249,15 @@ fn a_repair_that_fixes_a_format_is_told_from_one_that_invents_a_fact() {
             "n changed=1, n fixed=1, who changed=1",
         ),
         (json!({ "n": 1, "day": "2026-03-04" }), json!({ "n": 1, "day": "2026-04-03" }), "day changed=1"),
+        (
+            json!({ "n": 1, "day": "3 March 2026" }),
+            json!({ "n": 1, "day": "2026-11-03" }),
+            "day changed=1, day fixed=1",
+        ),
+        (json!({ "n": 1, "day": "03/04/26" }), json!({ "n": 1, "day": "2026-04-03" }), "day fixed=1"),
+        (json!({ "n": 1, "day": "2026-04-03T10:00:00" }), json!({ "n": 1, "day": "2026-04-03" }), "day fixed=1"),
+        (json!({ "n": 1, "sum": "$1,234.50" }), json!({ "n": 1, "sum": "1234.5" }), ""),
+        (json!({ "n": 1, "sum": "12,50" }), json!({ "n": 1, "sum": "1250" }), "sum changed=1"),
     ] {
         let event = json!({ "output": last, "repair": { "retries": 1, "first_output": first } });
         assert_eq!(typed().scan(&[event]).list("repair_fields"), expected);

@@ -277,3 +277,41 @@ fn settings_are_read_as_people_type_them() {
     broker.publish([json!({})]);
     daemon.reaches("results", 1.0);
 }
+
+#[test]
+fn the_page_tells_some_cohorts_from_all_from_their_mix_and_sees_a_small_one() {
+    let broker = Broker::new();
+    let daemon = broker.daemon(Folder::new(), "");
+    // For each schema and model: its events and its percentage of nulls, before and after.
+    let stories = [
+        ("all", "a", [(200, 0), (200, 50)]),
+        ("all", "b", [(200, 0), (200, 50)]),
+        ("some", "a", [(200, 0), (200, 50)]),
+        ("some", "b", [(200, 0), (200, 50)]),
+        ("some", "c", [(200, 0), (200, 0)]),
+        ("mix", "a", [(900, 0), (100, 0)]),
+        ("mix", "b", [(100, 50), (900, 50)]),
+        ("small", "a", [(3000, 30), (3000, 30)]),
+        ("small", "b", [(100, 0), (100, 50)]),
+    ];
+    let mut sent = 0;
+    for phase in 0..2 {
+        for (schema, model, phases) in stories {
+            let (events, nulls) = phases[phase];
+            let output = |n: u32| json!({ "f": (n % 100 >= nulls).then_some(1) });
+            broker.publish((0..events).map(|n| json!({ "schema": schema, "model": model, "output": output(n) })));
+            sent += events;
+        }
+        daemon.reaches("results", sent.into());
+        daemon.takes_a_point_of_history();
+    }
+    for (schema, reach) in [
+        ("all", "In all cohorts"),
+        ("some", "In some cohorts"),
+        ("mix", "Only in the mix of cohorts"),
+        ("small", "Only in model <code>b</code>"),
+    ] {
+        let page = daemon.get(&format!("/?schema={schema}"));
+        assert!(page.contains(reach), "{schema}: {page}");
+    }
+}

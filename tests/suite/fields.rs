@@ -207,3 +207,18 @@ fn zods_branch_for_undefined_allows_no_value_beside_the_enum() {
         Folder::with(object(json!({ "e": { "anyOf": [{ "not": {} }, { "type": "string", "enum": ["a"] }] } })));
     assert_eq!(folder.scan_outputs(&[json!({ "e": "b" })]).list("enum_other"), "e unlisted=1");
 }
+
+#[test]
+fn a_violation_in_a_union_is_in_the_branch_that_was_observed() {
+    let card = json!({ "properties": { "kind": { "const": "card" }, "brand": { "enum": ["visa", "amex"] } } });
+    let tagged = json!({ "oneOf": [object(json!({ "kind": { "const": "cash" } })), { "$ref": "#/$defs/card" }] });
+    let requiring = |properties: Value| json!({ "required": properties.as_object().unwrap().keys().collect::<Vec<_>>(), "properties": properties });
+    let found = requiring(json!({ "amount": { "type": "number" }, "currency": { "enum": ["EUR", "USD"] } }));
+    let untagged = json!({ "anyOf": [requiring(json!({ "reason": {} })), found] });
+    let schema = json!({ "properties": { "pay": { "$ref": "#/$defs/pay" }, "total": untagged }, "$defs": { "card": card, "pay": tagged } });
+    let output = json!({ "pay": { "kind": "card", "brand": "diners" }, "total": { "amount": "1", "currency": "GBP" } });
+    assert_eq!(
+        Folder::with(schema).scan_outputs(&[output]).list("field_violations"),
+        "pay.brand enum=1, total.amount type=1, total.currency enum=1"
+    );
+}

@@ -165,3 +165,9 @@ fn a_ledger_row_fits_a_kafka_message_however_long_its_paths() {
     let row = Folder::new().scan_as("ledger", &[json!({ "output": output })]);
     assert!(row.contains("safe_integer") && row.len() < 400_000);
 }
+
+#[test]
+fn after_a_limit_the_counts_of_rare_keys_go_to_the_overflow() {
+    let events = (0..5).map(|_| json!({ "output": { "a": null } })).chain([json!({ "model": "m".repeat(201) })]);
+    assert_eq!(scan(Folder::new(), "", events).list("field_values"), format!("{OVERFLOW} null=5"));
+}

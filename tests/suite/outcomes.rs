@@ -21,6 +21,8 @@ fn a_failed_or_unfinished_call_is_an_error() {
         ("error other", json!({ "response": { "detail": "Not Found" } })),
         ("error rate_limit", json!({ "response": { "Error": { "Code": "ThrottlingException" } } })),
         ("error rate_limit", json!({ "error": 429 })),
+        ("error rate_limit", json!({ "error": "Request failed with status code 429" })),
+        ("error other", json!({ "error": "5000 is over 500 pages" })),
         ("error provider", json!({ "error": "Error code: 503 - no healthy upstream" })),
         ("error input_too_long", json!({ "error": "The input token count (9) exceeds the maximum" })),
         ("valid", json!({ "error": { "code": 0, "message": "" }, "output": { "n": 1 } })),

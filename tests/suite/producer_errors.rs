@@ -110,3 +110,41 @@ fn the_branches_that_ajv_tried_in_vain_are_no_violations() {
         }
     }
 }
+
+#[test]
+fn the_branch_whose_keys_fit_was_meant() {
+    let pydantic = json!([
+        { "type": "missing", "loc": ["pet", "Cat", "purrs"] },
+        { "type": "value_error", "loc": ["pet", "function-after[check(), Dog]"] },
+    ]);
+    assert_eq!(violations(&folder(), json!({ "pet": { "barks": 1 } }), pydantic), "pet custom=1");
+    let literal = |branch: &str, key: &str, expected: &str| json!({ "type": "literal_error", "loc": ["pet", branch, key], "ctx": { "expected": expected } });
+    let errors = json!([literal("Cat", "kind", "'cat'"), literal("Dog", "barks", "'yes' or 'no'")]);
+    assert_eq!(violations(&folder(), Value::Null, errors), "pet.barks enum=1");
+    // Ajv starts the place again at `#` in a definition that it does not inline.
+    let ajv = json!([
+        { "keyword": "type", "instancePath": "/pet/barks", "schemaPath": "#/properties/barks/type" },
+        { "keyword": "type", "instancePath": "/pet", "schemaPath": "#/properties/pet/anyOf/1/type" },
+        { "keyword": "anyOf", "instancePath": "/pet", "schemaPath": "#/properties/pet/anyOf" },
+    ]);
+    assert_eq!(violations(&folder(), Value::Null, ajv), "pet.barks type=1");
+}
+
+#[test]
+fn a_maps_key_and_a_short_tuple_are_counted_once() {
+    let map = json!({ "propertyNames": { "enum": ["7"] }, "additionalProperties": { "type": "integer" } });
+    let folder = Folder::with(object(json!({ "m": map, "t": { "prefixItems": [{}, {}], "minItems": 2 } })));
+    for errors in [
+        json!([{ "type": "literal_error", "loc": ["m", "c", "[key]"] }, { "type": "missing", "loc": ["t", 1] }]),
+        json!([{ "code": "invalid_enum_value", "path": ["m", "c"] }]),
+    ] {
+        assert_eq!(
+            violations(&folder, json!({ "m": { "c": 1 }, "t": [1] }), errors),
+            "m propertyNames=1, t minItems=1"
+        );
+    }
+    let digits = json!([{ "keyword": "type", "instancePath": "/m/7" }]);
+    for output in [json!({ "m": { "7": "x" } }), Value::Null] {
+        assert_eq!(violations(&folder, output, digits.clone()), "m.* type=1");
+    }
+}

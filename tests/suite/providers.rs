@@ -78,8 +78,8 @@ fn an_unknown_shape_is_counted_as_such_and_is_no_success() {
     let bodies = [
         json!({ "answer": "{}" }),
         json!({ "content": [{ "type": "text", "text": "{}" }], "response_metadata": { "stop_reason": "max_tokens" } }),
-        json!({ "output": { "choices": [] } }),
-        json!({ "output": ["{", "}"], "status": "succeeded" }),
+        json!({ "output": { "message": "hi" } }),
+        json!({ "output": [{ "n": 1 }], "status": "succeeded" }),
         json!({ "object": "chat.completion.chunk", "choices": [{ "delta": { "content": "{}" } }] }),
     ];
     let metrics = Folder::with(object(json!({}))).scan(&bodies.map(|body| json!({ "response": body })));

@@ -31,6 +31,8 @@ fn dialects_mean_what_their_authors_meant() {
         (json!({ "type": ["string", "null"], "enum": ["a"] }), json!(null), json!("b")),
         (json!({ "nullable": true, "allOf": [{ "type": "string" }] }), json!(null), json!(1)),
         (json!({ "type": 3 }), json!(1), json!("1")),
+        (json!({ "type": ["integer", "null"], "enum": ["1"] }), json!(1), json!(2)),
+        (json!({ "patternProperties": { r"^[+-\d]+\Z": false } }), json!({ "1,": 1 }), json!({ "-1": 1 })),
         (json!({ "type": "INTEGER", "format": "enum", "enum": ["101", "201"] }), json!(101), json!(102)),
         (json!({ "pattern": r"^[\w-.]+\d-\\Z\Z" }), json!(r"a-b.1-\Z"), json!(r"a,b.1-\Z")),
         (json!({ "any_of": [{ "type": "INTEGER" }], "description": null }), json!(1), json!("1")),
@@ -92,6 +94,7 @@ fn a_ref_may_name_a_file_under_the_directory_and_nothing_else() {
         let shared = json!({ "$defs": { "id": { "type": "string" } } }).to_string();
         Folder::with(object(json!({ "a": { "$ref": reference } })))
             .file("schemas/common/types.json", &shared)
+            .file("schemas/more/v1/types.json", &shared)
             .file("outside.json", &shared)
     };
     assert_eq!(fields(&referring("../common/types.json#/$defs/id")).ok(), "s/1 $: object\ns/1 a: string\n");
@@ -132,4 +135,20 @@ fn the_fields_snapshot_ignores_order_and_shows_a_new_member() {
         snapshot(json!({ "a": { "type": ["null", "string"] }, "b": { "enum": ["x", "y", "z"] } })),
         before + "s/1 b = z\n"
     );
+}
+
+#[test]
+fn a_union_with_too_many_errors_is_blamed_for_nothing_that_it_did_not_break() {
+    let branch = |name: &str, key: &str, value: Value| json!({ "properties": { "op": { "const": name }, key: value }, "required": ["op", key] });
+    let list = json!({ "type": "array", "items": { "$ref": "#/$defs/q" } });
+    let branches = ["and", "or", "not"].map(|name| branch(name, "args", list.clone()));
+    let union: Value = branches.into_iter().chain([branch("leaf", "value", json!({ "type": "integer" }))]).collect();
+    let folder =
+        Folder::with(json!({ "properties": { "q": { "$ref": "#/$defs/q" } }, "$defs": { "q": { "oneOf": union } } }));
+    for depth in 7..12 {
+        let nested =
+            (0..depth).fold(json!({ "op": "leaf", "value": "x" }), |inner, _| json!({ "op": "not", "args": [inner] }));
+        let found = folder.scan_outputs(&[json!({ "q": nested })]).list("field_violations");
+        assert!(["q.value type=1", "q anyOf=1", "q.args[] anyOf=1"].contains(&found.as_str()), "{depth} deep: {found}");
+    }
 }

@@ -56,7 +56,7 @@ pub(super) fn read_message<'a>(message: Json<'a>, reply: &mut Reply<'a>) {
     }
 }
 
-fn is_part(item: Json<'_>) -> bool {
+pub(super) fn is_part(item: Json<'_>) -> bool {
     item.get_str("type").is_some()
 }
 

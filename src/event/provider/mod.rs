@@ -25,8 +25,11 @@ pub(super) fn read<'a>(body: Json<'a>, reply: &mut Reply<'a>) -> bool {
             "error" | "Error" => reply.error = Ending::from_error(value),
             "choices" if value.is_array() => read_api = Some(chat::read),
             // Frameworks use these two names as well, for bodies whose finish reason is elsewhere.
-            "output" if value.is_array() && value.items().all(Json::is_object) => read_api = Some(responses::read),
-            "output" if value.is_object() && (value.get("message").is_some() || body.get("stopReason").is_some()) => {
+            "output" if value.is_array() && value.items().all(chat::is_part) => read_api = Some(responses::read),
+            "output"
+                if value.is_object()
+                    && (value.get("message").is_some_and(Json::is_object) || body.get("stopReason").is_some()) =>
+            {
                 read_api = Some(bedrock::read);
             }
             "content" if value.is_array() && body.member("stop_reason").is_some() => read_api = Some(anthropic::read),

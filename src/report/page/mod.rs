@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::movement::{self, Movement};
+use super::movement::{self, Movement, Reach};
 use super::rates::{Group, Overview, Rate, groups};
 use super::{Health, History, percent};
+use crate::event::COHORT_LABELS;
 use crate::tally::{Snapshot, Values};
 
 pub use runbooks::runbooks;
@@ -100,9 +101,11 @@ impl Status<'_> {
                     (parts::sparkline(&movement.trend))
                 }
                 p {
-                    @match movement.place() {
-                        Some((label, value)) => { "Only in " (label.replace('_', " ")) " " code { (value) } }
-                        None => { "In all cohorts" }
+                    @match movement.reach {
+                        Reach::Only(label, value) => { "Only in " (COHORT_LABELS[label].replace('_', " ")) " " code { (value) } }
+                        Reach::All => { "In all cohorts" }
+                        Reach::Some => { "In some cohorts" }
+                        Reach::Mix => { "Only in the mix of cohorts" }
                     }
                     @if movement.split == 0 { ", for " (self.age(0)) " or more." } @else { ", for about " (self.age(movement.split)) "." }
                 }
