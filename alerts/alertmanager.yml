@@ -9,9 +9,15 @@ route:
   group_interval: 30m
   repeat_interval: 24h
   routes:
-    # The drift rules never page for these environments. This does the same for the monitor's own health.
+    # The drift rules never page for these environments. This does the same for the monitor's own health, if
+    # its scrape targets have the label.
     - matchers: ['environment =~ "(?i)(stag|dev|test|qa|sandbox|preview).*"']
       receiver: tickets
+    # The monitor's own faults have no schema, and one must not wait behind another.
+    - matchers: ['severity = "page"', 'schema = ""']
+      receiver: pager
+      group_by: [cluster, namespace, environment, alertname]
+      repeat_interval: 4h
     - matchers: ['severity = "page"']
       receiver: pager
       repeat_interval: 4h

@@ -30,20 +30,29 @@ groups:
           dashboard_url: *dashboard
           runbook_url: http://localhost:9746/runbooks#driftwatchabsent
 
-      # Either a consumer loop has stopped turning, or it turns and takes none of the messages that wait.
-      # A lag of 1 can be a transaction marker.
+      # Between its crashes a replica answers, and each start begins every other alert's wait again.
+      - alert: DriftwatchRestarting
+        expr: max by (cluster, namespace, environment) (changes(process_start_time_seconds{job="driftwatch"}[30m])) >= 4
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: driftwatch keeps restarting.
+          description: A replica has restarted {{ $value }} times in half an hour. The log of its previous run says why.
+          dashboard_url: *dashboard
+          runbook_url: http://localhost:9746/runbooks#driftwatchrestarting
+
+      # Either a consumer loop has stopped turning, or it turns and one of its partitions does not move.
       - alert: DriftwatchStalled
         expr: |
           group by (cluster, namespace, environment) (
               time() - driftwatch_last_poll_timestamp_seconds > 120
-            or sum without (topic, partition) (min_over_time(driftwatch_consumer_lag_messages[5m]) > 1 and driftwatch_consumer_lag_messages) > 0
-              and sum without (result) (rate(driftwatch_messages_total[5m])) == 0
+            or driftwatch_stalled_seconds > 300 and driftwatch_kafka_connected == 1
           )
         for: 5m
         labels: {severity: page}
         annotations:
           summary: driftwatch has stopped consuming.
-          description: A replica is up but takes no messages, so drift in its partitions goes unseen.
+          description: A replica is up but takes no messages from one or more partitions, so drift there goes unseen.
           dashboard_url: *dashboard
           runbook_url: http://localhost:9746/runbooks#driftwatchstalled
 
@@ -51,13 +60,15 @@ groups:
       - alert: DriftwatchDisconnected
         expr: |
           group by (cluster, namespace, environment) (
-            driftwatch_kafka_connected == 0 or sum by (cluster, namespace, environment) (driftwatch_assigned_partitions) == 0
+              driftwatch_kafka_connected == 0
+            or driftwatch_missing_topics > 0
+            or sum by (cluster, namespace, environment) (driftwatch_assigned_partitions) == 0
           )
         for: 10m
         labels: {severity: page}
         annotations:
           summary: driftwatch cannot read from Kafka.
-          description: A replica has no broker connection, or no replica has a partition.
+          description: A replica has no broker connection, a topic is missing, or no replica has a partition.
           dashboard_url: *dashboard
           runbook_url: http://localhost:9746/runbooks#driftwatchdisconnected
 
@@ -99,7 +110,7 @@ groups:
         expr: |
           sum by (cluster, namespace, environment) (
               increase(driftwatch_skipped_offsets_total[1h]) > 0
-            or (driftwatch_skipped_offsets_total unless last_over_time(driftwatch_skipped_offsets_total[1h] offset 1h))
+            or (driftwatch_skipped_offsets_total and time() - process_start_time_seconds < 3600)
           ) > 0
         labels: {severity: ticket}
         annotations:
@@ -138,10 +149,12 @@ groups:
           dashboard_url: *dashboard
           runbook_url: http://localhost:9746/runbooks#driftwatchrejectingmessages
 
+      # They must still be coming, so that one stray burst on a quiet night is only a ticket.
       - alert: DriftwatchRejectingMostMessages
         expr: |
           (sum by (cluster, namespace, environment) (increase(driftwatch_messages_total{result!="processed"}[30m])) >= 10)
           / namespace:driftwatch_messages:increase30m > 0.5
+          and sum by (cluster, namespace, environment) (increase(driftwatch_messages_total{result!="processed"}[10m])) > 0
         for: 15m
         labels: {severity: page}
         annotations:
@@ -160,7 +173,10 @@ groups:
         annotations:
           summary: A schema version has no file.
           description: '{{ $labels.schema }} version "{{ $labels.schema_version }}" has no schema file, so its outputs are not validated.'
-          dashboard_url: *dashboard
+          dashboard_url: |-
+            http://localhost:3000/d/driftwatch-overview?from=now-6h
+            {{- with $labels.cluster }}&var-cluster={{ urlquery . }}{{ end }}
+            {{- with $labels.namespace }}&var-namespace={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:9746/runbooks#schemafilemissing
 
       - alert: DriftwatchReloadFailed

@@ -81,36 +81,53 @@ tests:
           - exp_labels: {severity: page, namespace: a}
             exp_annotations:
               summary: driftwatch has stopped consuming.
-              description: 'A replica is up but takes no messages, so drift in its partitions goes unseen.'
+              description: 'A replica is up but takes no messages from one or more partitions, so drift there goes unseen.'
               dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
               runbook_url: http://localhost:9746/runbooks#driftwatchstalled
 
-  - name: one replica takes none of its messages
+  - name: a replica crashes again and again
     interval: 1m
     input_series:
-      - series: 'driftwatch_consumer_lag_messages{namespace="a", instance="1", topic="t", partition="0"}'
-        values: 50x20
-      - series: 'driftwatch_messages_total{namespace="a", instance="1", result="processed"}'
-        values: 7x20
-      - series: 'driftwatch_messages_total{namespace="a", instance="2", result="processed"}'
-        values: 0+100x20
-      - series: 'driftwatch_consumer_lag_messages{namespace="nearly", topic="t", partition="0"}'
-        values: 50x20
-      - series: 'driftwatch_messages_total{namespace="nearly", result="processed"}'
-        values: 0+1x20
-      - series: 'driftwatch_consumer_lag_messages{namespace="idle", topic="t", partition="0"}'
-        values: 1x20
-      - series: 'driftwatch_messages_total{namespace="idle", result="processed"}'
-        values: 7x20
+      - series: 'process_start_time_seconds{job="driftwatch", namespace="a"}'
+        values: 0 stale _x4 1 stale _x4 2 stale _x4 3 stale _x4 4 stale
+      - series: 'process_start_time_seconds{job="driftwatch", namespace="nearly"}'
+        values: 0 1 2 3x30
     alert_rule_test:
-      - {eval_time: 5m, alertname: DriftwatchStalled, exp_alerts: []}
-      - eval_time: 6m
+      - {eval_time: 24m, alertname: DriftwatchRestarting, exp_alerts: []}
+      - eval_time: 25m
+        alertname: DriftwatchRestarting
+        exp_alerts:
+          - exp_labels: {severity: page, namespace: a}
+            exp_annotations:
+              summary: driftwatch keeps restarting.
+              description: 'A replica has restarted 4 times in half an hour. The log of its previous run says why.'
+              dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
+              runbook_url: http://localhost:9746/runbooks#driftwatchrestarting
+
+  - name: a partition does not move
+    interval: 1m
+    input_series:
+      - series: 'driftwatch_stalled_seconds{namespace="a"}'
+        values: 0+60x20
+      - series: 'driftwatch_kafka_connected{namespace="a"}'
+        values: 1x20
+      - series: 'driftwatch_stalled_seconds{namespace="nearly"}'
+        values: 0+60x10 0x10
+      - series: 'driftwatch_kafka_connected{namespace="nearly"}'
+        values: 1x20
+      - series: 'driftwatch_stalled_seconds{namespace="disconnected"}'
+        values: 0+60x20
+      - series: 'driftwatch_kafka_connected{namespace="disconnected"}'
+        values: 0x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: DriftwatchStalled, exp_alerts: []}
+      - eval_time: 11m
         alertname: DriftwatchStalled
         exp_alerts:
           - exp_labels: {severity: page, namespace: a}
             exp_annotations:
               summary: driftwatch has stopped consuming.
-              description: 'A replica is up but takes no messages, so drift in its partitions goes unseen.'
+              description: 'A replica is up but takes no messages from one or more partitions, so drift there goes unseen.'
               dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
               runbook_url: http://localhost:9746/runbooks#driftwatchstalled
 
@@ -129,7 +146,25 @@ tests:
           - exp_labels: {severity: page, namespace: a}
             exp_annotations:
               summary: driftwatch cannot read from Kafka.
-              description: 'A replica has no broker connection, or no replica has a partition.'
+              description: 'A replica has no broker connection, a topic is missing, or no replica has a partition.'
+              dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
+              runbook_url: http://localhost:9746/runbooks#driftwatchdisconnected
+
+  - name: one topic of several is missing
+    interval: 1m
+    input_series:
+      - series: 'driftwatch_missing_topics{namespace="a"}'
+        values: 1x20
+      - series: 'driftwatch_missing_topics{namespace="nearly"}'
+        values: 1x9 0x10
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: DriftwatchDisconnected
+        exp_alerts:
+          - exp_labels: {severity: page, namespace: a}
+            exp_annotations:
+              summary: driftwatch cannot read from Kafka.
+              description: 'A replica has no broker connection, a topic is missing, or no replica has a partition.'
               dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
               runbook_url: http://localhost:9746/runbooks#driftwatchdisconnected
 
@@ -150,7 +185,7 @@ tests:
           - exp_labels: {severity: page, namespace: a}
             exp_annotations:
               summary: driftwatch cannot read from Kafka.
-              description: 'A replica has no broker connection, or no replica has a partition.'
+              description: 'A replica has no broker connection, a topic is missing, or no replica has a partition.'
               dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
               runbook_url: http://localhost:9746/runbooks#driftwatchdisconnected
 
@@ -247,6 +282,12 @@ tests:
     input_series:
       - series: 'driftwatch_skipped_offsets_total{namespace="a"}'
         values: _x5 500x80
+      - series: 'process_start_time_seconds{namespace="a"}'
+        values: _x5 290x80
+      - series: 'driftwatch_skipped_offsets_total{namespace="long ago"}'
+        values: _x5 500x80
+      - series: 'process_start_time_seconds{namespace="long ago"}'
+        values: _x5 -4000x80
     alert_rule_test:
       - {eval_time: 4m, alertname: DriftwatchOffsetsSkipped, exp_alerts: []}
       - eval_time: 5m
@@ -317,6 +358,8 @@ tests:
         values: 0+51x40
       - series: 'driftwatch_messages_total{namespace="nearly", result="not_json"}'
         values: 0+49x40
+      - series: 'driftwatch_messages_total{namespace="one burst", result="not_json"}'
+        values: 0 20x40
     alert_rule_test:
       - {eval_time: 15m, alertname: DriftwatchRejectingMostMessages, exp_alerts: []}
       - eval_time: 16m
@@ -349,7 +392,7 @@ tests:
             exp_annotations:
               summary: A schema version has no file.
               description: 'invoice version "3" has no schema file, so its outputs are not validated.'
-              dashboard_url: http://localhost:3000/d/driftwatch-health?from=now-6h&var-namespace=a
+              dashboard_url: http://localhost:3000/d/driftwatch-overview?from=now-6h&var-namespace=a
               runbook_url: http://localhost:9746/runbooks#schemafilemissing
 
   - name: a reload fails on one replica

@@ -79,6 +79,7 @@ def replicas() -> Json:
 
 def consumption() -> list[list[Json]]:
     messages = {legend("result"): TREND.rate(MESSAGES, ["result"])}
+    by_partition = {legend("topic", "partition"): lag("topic", "partition")}
     uncommitted = {legend("instance"): gauge("sum", "driftwatch_uncommitted_messages", "instance")}
     errors = {
         legend("kind"): TREND.rate("driftwatch_kafka_errors_total", ["kind"]),
@@ -89,7 +90,7 @@ def consumption() -> list[list[Json]]:
     return [
         [
             timeseries("Messages", "Processed, or why not. The status page has examples.", "mps", messages),
-            timeseries("Lag by topic", "Messages not yet consumed.", "short", {legend("topic"): lag("topic")}),
+            timeseries("Lag by partition", "Messages not yet consumed.", "short", by_partition),
             timeseries(
                 "Uncommitted", "Counted but not committed: what a crash would read again.", "short", uncommitted
             ),

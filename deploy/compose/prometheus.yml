@@ -14,5 +14,6 @@ alerting:
 
 scrape_configs:
   - job_name: driftwatch
+    honor_labels: true
     file_sd_configs:
       - files: [targets/driftwatch.yml]

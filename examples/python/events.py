@@ -31,8 +31,16 @@ def reported(source_text: str) -> Iterator[dict[str, Any]]:
         "source_text": source_text,
     }
     started = time.monotonic()
-    yield event
-    event["latency_ms"] = round(1000 * (time.monotonic() - started))
+    try:
+        yield event
+    except Exception as error:
+        event["error"] = type(error).__name__
+        raise
+    finally:
+        publish({**event, "latency_ms": round(1000 * (time.monotonic() - started))})
+
+
+def publish(event: dict[str, Any]) -> None:
     try:
         producer.produce(TOPIC, json.dumps(event), on_delivery=warn_if_lost)
     except (BufferError, KafkaException) as error:  # A monitor must not stop the pipeline.

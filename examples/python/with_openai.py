@@ -26,6 +26,8 @@ def extract(text: str) -> Ticket | None:
                 },
             )
             event["response"] = response.to_dict()
+            if not response.choices:  # Some gateways answer an error with status 200.
+                return None
             ticket = Ticket.model_validate_json(response.choices[0].message.content or "")
             event["valid"] = True
             return ticket

@@ -97,8 +97,11 @@ pub(super) fn serve(
             let state = Arc::clone(&state);
             spawn("schemas", move || keep_loaded(directory, &asked, &state))?;
         }
-        let ended =
-            |result: Result<Result<()>, _>| result.unwrap_or_else(|_| Err(anyhow!("the consumer stopped on a fault")));
+        // Unlike an error at the start, this is not the configuration's fault, and a restart may mend it.
+        let ended = |result: Result<Result<()>, _>| {
+            let result = result.unwrap_or_else(|_| Err(anyhow!("the consumer stopped on a fault")));
+            Ok(result.inspect_err(|error| error!("{error:#}")).map_or(Done::Fails, |()| Done::Passes))
+        };
         loop {
             tokio::select! {
                 result = &mut finished => return ended(result),
@@ -116,11 +119,11 @@ pub(super) fn serve(
             () = tokio::time::sleep(settings.drain_timeout + TIME_TO_EXIT) => warn!("Kafka did not answer in time"),
             _ = interrupt.recv() => {}
         }
-        Ok(())
+        Ok(Done::Passes)
     });
     // A response to a stuck client is not waited for.
     runtime.shutdown_background();
-    result.map(|()| Done::Passes)
+    result
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {

@@ -17,6 +17,8 @@ pub struct Partition {
     pub owned: bool,
     /// Messages not yet consumed, once the broker has said where the partition ends.
     pub lag: Option<i64>,
+    /// Where the broker last said that it ends, when asked apart from a fetch.
+    pub surveyed_end: Option<i64>,
     /// The broker did not have the next offset, and the client started over from the oldest.
     pub was_reset: bool,
     counted: i64,
@@ -71,13 +73,24 @@ impl Progress {
     /// Takes a partition whose group has `committed`, or else starts at `start`. Gives the offset to read from.
     pub fn assign(&mut self, id: PartitionId, committed: Option<i64>, start: i64) -> i64 {
         let earlier = self.partitions.iter().position(|known| known.id == id).map(|at| self.partitions.swap_remove(at));
+        // If the group's offset has gone back, the topic was made anew or someone wants it read again.
+        let earlier = earlier.filter(|earlier| earlier.committed <= committed);
         let (counted, delivered) = match (earlier, committed) {
             (Some(earlier), _) => {
                 (earlier.counted.max(committed.unwrap_or(0)), earlier.delivered.max(committed.unwrap_or(0)))
             }
             (None, committed) => (committed.unwrap_or(start), committed.unwrap_or(start)),
         };
-        self.partitions.push(Partition { id, owned: true, lag: None, was_reset: false, counted, delivered, committed });
+        self.partitions.push(Partition {
+            id,
+            owned: true,
+            lag: None,
+            surveyed_end: None,
+            was_reset: false,
+            counted,
+            delivered,
+            committed,
+        });
         counted
     }
 

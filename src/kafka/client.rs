@@ -59,11 +59,15 @@ pub fn consumer_config(settings: &Settings) -> Result<ClientConfig> {
         ("fetch.max.bytes", &fetch_bytes),
         ("fetch.queue.backoff.ms", "2"),
     ];
-    // Under the newer group protocol the broker assigns.
-    if given.get("group.protocol").is_none_or(|protocol| protocol == "classic") {
+    if !broker_assigns(settings) {
         defaults.push(("partition.assignment.strategy", "cooperative-sticky"));
     }
     Ok(config(settings, &defaults))
+}
+
+/// As it does under the newer group protocol.
+pub(super) fn broker_assigns(settings: &Settings) -> bool {
+    settings.kafka.values.get("group.protocol").is_some_and(|protocol| protocol != "classic")
 }
 
 pub fn producer_config(settings: &Settings) -> ClientConfig {

@@ -13,12 +13,12 @@ use rdkafka::{Message as _, Offset};
 use strum::IntoEnumIterator;
 use tracing::{info, warn};
 
-use super::client::{consumer_config, create};
+use super::client::{broker_assigns, consumer_config, create};
 use super::committer::Committer;
 use super::context::{Consumer, Context, Notice, Statistics, partition_list};
 use super::review::Review;
-use super::start;
 use super::trouble::{Reporter, Trouble};
+use super::{start, survey};
 use crate::config::{CommitWhen, Start};
 use crate::delivery::{Partition, PartitionId};
 use crate::judge::Decision;
@@ -32,6 +32,7 @@ const TICK: Duration = Duration::from_millis(50);
 const BATCH: usize = 32;
 /// With `commit_when = "counted"`.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
+const LOOK_UP_AGAIN: Duration = Duration::from_millis(500);
 /// After the wait for a scrape, for the commit and then for leaving the group. Together they are under 5 s.
 const TIME_TO_COMMIT: Duration = Duration::from_secs(2);
 const TIME_TO_CLOSE: Duration = Duration::from_millis(1500);
@@ -51,6 +52,7 @@ pub struct Consuming {
     /// Delivered, but for review rows that are still on their way.
     checkpoint: Option<Checkpoint>,
     next_checkpoint: Duration,
+    next_look_up: Duration,
     delivered_sequence: u64,
     /// The time of the oldest message that a new group reads; None for all.
     from_ms: Option<i64>,
@@ -70,6 +72,8 @@ impl Consuming {
         std::mem::forget(Arc::clone(&consumer));
         consumer.subscribe(&settings.topics.iter().map(String::as_str).collect::<Vec<_>>())?;
 
+        survey::start(Arc::clone(&consumer), Arc::clone(state));
+
         let tally = &mut state.counting.lock().pipeline.tally;
         Trouble::iter().for_each(|trouble| tally.count(Metric::KafkaErrors, &[trouble.into()], 0));
         for metric in [Metric::CommitFailures, Metric::SkippedOffsets, Metric::ReviewRows] {
@@ -83,6 +87,7 @@ impl Consuming {
             rebalances: VecDeque::new(),
             checkpoint: None,
             next_checkpoint: Duration::ZERO,
+            next_look_up: Duration::ZERO,
             delivered_sequence: 0,
             from_ms: match settings.from {
                 Start::Earliest => None,
@@ -195,20 +200,22 @@ impl Consuming {
         let mut counting = self.state.counting.lock();
         let Counting { pipeline, progress, .. } = &mut *counting;
         for partition in progress.owned_mut() {
-            let Some(marks) = statistics.watermarks(&partition.id).filter(|marks| marks.ls_offset >= 0) else {
-                continue;
-            };
+            let Some(marks) = statistics.watermarks(&partition.id) else { continue };
             // Retention may have left no message that would show the gap.
             if partition.was_reset && marks.lo_offset > partition.counted() {
                 reach(partition, marks.lo_offset, &mut pipeline.tally);
             }
-            partition.lag = Some((marks.ls_offset - partition.counted().max(marks.app_offset)).max(0));
+            let end = partition.surveyed_end.max(Some(marks.hi_offset)).filter(|end| *end >= 0);
+            partition.lag = end.map(|end| (end - partition.counted().max(marks.app_offset)).max(0));
         }
         let is_reading = progress.owned().any(|partition| partition.lag.is_some());
         drop(counting);
         let mut health = self.state.health.lock();
         health.connected = statistics.is_connected();
-        if health.connected && is_reading {
+        // A broker that assigns says nothing to a replica for which it has no partition.
+        health.joined |=
+            broker_assigns(&self.state.settings) && statistics.has_coordinator() && health.kafka_error.is_none();
+        if health.connected && is_reading && health.stalled_seconds == 0 {
             health.kafka_error = None;
         }
     }
@@ -327,11 +334,18 @@ impl Consuming {
         let cooperative = || matches!(self.consumer.rebalance_protocol(), RebalanceProtocol::Cooperative);
         match self.rebalances.front() {
             None => return false,
+            Some(Rebalance::Assign(_)) if now < self.next_look_up => return false,
             Some(Rebalance::Assign(partitions)) => {
                 // A consumer that is stopping has to accept the partitions, but reads none of them.
                 let wanted = if self.stopping_since.is_some() { &[][..] } else { partitions };
-                let looked_up = start::look_up(&self.consumer, wanted, self.from_ms);
-                let Some(starts) = self.report("find where to start yet", looked_up) else { return false };
+                let starts = match start::look_up(&self.consumer, wanted, self.from_ms) {
+                    Ok(starts) => starts,
+                    Err(error) => {
+                        self.consumer.context().reporter.error(&error, &format!("cannot find where to start: {error}"));
+                        self.next_look_up = now + LOOK_UP_AGAIN;
+                        return false;
+                    }
+                };
                 let mut counting = self.state.counting.lock();
                 let mut starts = starts.into_iter();
                 let list = partition_list(partitions.iter().map(|id| {

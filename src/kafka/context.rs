@@ -30,6 +30,12 @@ pub(super) enum Notice {
 pub(super) struct Statistics {
     brokers: HashMap<String, Broker>,
     topics: HashMap<String, Topic>,
+    cgrp: Group,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    state: String,
 }
 
 #[derive(Deserialize)]
@@ -46,8 +52,7 @@ struct Topic {
 #[derive(Deserialize)]
 pub(super) struct Watermarks {
     pub lo_offset: i64,
-    /// Where the committed transactions end.
-    pub ls_offset: i64,
+    pub hi_offset: i64,
     /// Unlike the count, it moves past transaction markers.
     pub app_offset: i64,
 }
@@ -55,6 +60,10 @@ pub(super) struct Watermarks {
 impl Statistics {
     pub fn is_connected(&self) -> bool {
         self.brokers.values().any(|broker| broker.state == "UP")
+    }
+
+    pub fn has_coordinator(&self) -> bool {
+        self.cgrp.state == "up"
     }
 
     pub fn watermarks(&self, id: &PartitionId) -> Option<&Watermarks> {

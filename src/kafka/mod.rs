@@ -7,6 +7,7 @@ mod context;
 mod oidc;
 mod review;
 mod start;
+mod survey;
 mod trouble;
 
 pub use client::{consumer_config, create, producer_config};

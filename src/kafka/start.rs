@@ -9,7 +9,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::context::{Consumer, partition_list};
 use crate::delivery::PartitionId;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// For each partition, what the group has committed and where to start without that. `from_ms` is None for the oldest.
 pub(super) fn look_up(
@@ -21,7 +21,7 @@ pub(super) fn look_up(
     let committed = ask(&all, Offset::Invalid, |list| consumer.committed_offsets(list, TIMEOUT))?;
     let new: Vec<&PartitionId> =
         all.iter().zip(&committed).filter(|(_, offset)| offset.is_none()).map(|(id, _)| *id).collect();
-    let at_time = |time| ask(&new, time, |list| consumer.offsets_for_times(list, TIMEOUT));
+    let at_time = |time| at_time(consumer, &new, time);
     // The end is asked for first: what is produced between the two questions is then not skipped.
     let otherwise = at_time(if from_ms.is_some() { Offset::End } else { Offset::Beginning })?;
     let timed = from_ms.map_or_else(|| Ok(otherwise.clone()), |ms| at_time(Offset::Offset(ms.max(0))))?;
@@ -29,6 +29,10 @@ pub(super) fn look_up(
     let unknown = KafkaError::OffsetFetch(RDKafkaErrorCode::OffsetNotAvailable);
     let with_start = |committed: Option<i64>| Some((committed, committed.or_else(|| starts.next().flatten())?));
     committed.into_iter().map(with_start).collect::<Option<_>>().ok_or(unknown)
+}
+
+pub(super) fn at_time(consumer: &Consumer, partitions: &[&PartitionId], time: Offset) -> KafkaResult<Vec<Option<i64>>> {
+    ask(partitions, time, |list| consumer.offsets_for_times(list, TIMEOUT))
 }
 
 fn ask(

@@ -130,6 +130,8 @@ fn gauges(snapshot: &Snapshot, health: Option<&Health>) -> Vec<(&'static str, &'
         ("driftwatch_last_poll_timestamp_seconds", "When the consumer loop last turned.", health.last_poll),
         ("driftwatch_kafka_connected", "Whether a broker connection is up.", health.connected.into()),
         ("driftwatch_assigned_partitions", "Partitions that this replica owns.", health.owned.len() as f64),
+        ("driftwatch_missing_topics", "Topics to consume that do not exist or may not be seen.", health.missing_topics.len() as f64),
+        ("driftwatch_stalled_seconds", "The longest that a partition with messages waiting has not moved.", health.stalled_seconds as f64),
         ("driftwatch_uncommitted_messages", "Messages counted but not yet committed.", health.uncommitted() as f64),
         ("driftwatch_last_commit_timestamp_seconds", "When offsets were last committed, or none were due.", health.last_commit),
         ("driftwatch_review_blocked", "Whether consumption waits for the review topic.", health.review_blocked.into()),

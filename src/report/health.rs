@@ -11,6 +11,9 @@ pub struct Health {
     pub connected: bool,
     pub joined: bool,
     pub review_blocked: bool,
+    /// The longest that a partition has not moved while messages waited, or while its end could not be learned.
+    pub stalled_seconds: u64,
+    pub missing_topics: Vec<String>,
     /// Why the schema directory does not load, while it does not.
     pub reload_error: Option<String>,
     /// The latest trouble with Kafka, until the consumer is connected and in its group again.

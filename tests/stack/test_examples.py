@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import paths, provider, wait
+from harness import net, paths, provider, wait
 from harness.daemon import driftwatch
 from harness.provider import Answer
 
@@ -126,6 +126,15 @@ def test_the_openai_producer_is_counted(watch):
 def test_the_zod_producer_is_counted(watch, typescript):
     results, daemon = watch(["node", typescript / "dist/export-schema.js"], ["node", typescript / "dist/producer.js"])
     assert_first_answers_counted(results, daemon)
+
+
+def test_the_zod_producer_extracts_with_kafka_away(typescript):
+    document, [answer] = next(iter(SCRIPT.items()))
+    with provider.serve(SCRIPT) as url:
+        settings = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "MODEL": MODEL}
+        settings |= {"KAFKA_BROKERS": net.free_address()}
+        printed = run("node", typescript / "dist/producer.js", stdin=document, env=settings)
+    assert json.loads(answer.text) in map(json.loads, printed.splitlines())
 
 
 def test_the_instructor_producer_is_counted_with_its_repairs(watch):

@@ -20,7 +20,6 @@ spec:
     spec:
       # drain_timeout, 5 s to exit, and a margin.
       terminationGracePeriodSeconds: 160
-      # A Service named driftwatch would inject DRIFTWATCH_PORT and others, which are refused as unknown keys.
       enableServiceLinks: false
       automountServiceAccountToken: false
       securityContext:

@@ -5,6 +5,7 @@ resources:
   - deployment.yaml
   - disruption-budget.yaml
   - pod-monitor.yaml
+  - service.yaml
 
 configMapGenerator:
   - name: driftwatch

@@ -14,3 +14,5 @@ spec:
     - port: http
       interval: 30s
       scrapeTimeout: 25s
+      # A target label named environment must not displace the events' own.
+      honorLabels: true

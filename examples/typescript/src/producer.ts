@@ -12,6 +12,17 @@ if (!MODEL) throw new Error("set MODEL to the name of a model");
 const client = new OpenAI();
 const kafka = new Kafka({ brokers: KAFKA_BROKERS.split(",") });
 const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
+const sending = new Set<Promise<unknown>>();
+
+// A monitor must not stop the pipeline, so nothing waits for Kafka.
+function publish(event: object): void {
+  const sent = producer
+    .connect()
+    .then(() => producer.send({ topic: KAFKA_TOPIC, messages: [{ value: JSON.stringify(event) }] }))
+    .catch((error) => console.warn(`event not published: ${error}`))
+    .finally(() => sending.delete(sent));
+  sending.add(sent);
+}
 
 async function extract(text: string): Promise<Ticket | null> {
   const event: Record<string, unknown> = {
@@ -35,7 +46,7 @@ async function extract(text: string): Promise<Ticket | null> {
       response_format: { type: "json_schema", json_schema: { name: SCHEMA, strict: true, schema: jsonSchema } },
     });
     event.response = response;
-    ticket = Ticket.parse(JSON.parse(response.choices[0]?.message.content ?? ""));
+    ticket = Ticket.parse(JSON.parse(response.choices?.[0]?.message.content ?? ""));
     event.valid = true;
   } catch (error) {
     if (error instanceof OpenAI.APIError) Object.assign(event, { model: MODEL, error: error.message });
@@ -44,14 +55,12 @@ async function extract(text: string): Promise<Ticket | null> {
     else throw error;
   }
   event.latency_ms = Math.round(performance.now() - started);
-  await producer
-    .send({ topic: KAFKA_TOPIC, messages: [{ value: JSON.stringify(event) }] })
-    .catch((error) => console.warn(`event not published: ${error}`)); // A monitor must not stop the pipeline.
+  publish(event);
   return ticket;
 }
 
-await producer.connect();
 for await (const line of createInterface({ input: process.stdin })) {
   console.log(JSON.stringify(await extract(line.trim())));
 }
+await Promise.all(sending);
 await producer.disconnect();

@@ -12,6 +12,8 @@ pub(super) fn warnings(status: &Status<'_>) -> Markup {
     let (health, daemon) = (status.health, &status.snapshot.sheets[0]);
     html! {
         @if let Some(error) = &health.kafka_error { p.warning { "Kafka: " (error) } }
+        @for topic in &health.missing_topics { p.warning { "The topic " code { (topic) } " does not exist, or may not be seen." } }
+        @if health.stalled_seconds > 0 { p.warning { "A partition has not moved for " (parts::span(health.stalled_seconds as f64)) ", though messages may wait." } }
         @if health.review_blocked { p.warning { "Consumption is paused: the review topic cannot be written. The log says why." } }
         @if let Some(error) = &health.reload_error { p.warning { "The last good schemas are in use. " (error) } }
         @for series in daemon.of(Metric::LimitOverflows).filter(|series| daemon.numbers(series)[0] > 0) {
