@@ -125,6 +125,7 @@ def test_thirty_fields_are_one_notification_and_symptoms_are_hidden(stack, webho
         {"alertname": "RepairsRising", "severity": "ticket", **rollout, "schema": "triage"},
         {"alertname": "DriftwatchReviewBlocked", "severity": "page", "namespace": "a"},
         {"alertname": "DriftwatchStalled", "severity": "page", "namespace": "a"},
+        {"alertname": "DriftwatchDown", "severity": "page", "namespace": "a"},
         {"alertname": "DriftwatchSilent", "severity": "ticket", "namespace": "a"},
         {"alertname": "DriftwatchSilent", "severity": "ticket", "namespace": "b"},
     ]
@@ -139,7 +140,8 @@ def test_thirty_fields_are_one_notification_and_symptoms_are_hidden(stack, webho
         )
 
     expected = [
-        ("pager", ["a"], 1),
+        ("pager", ["DriftwatchDown", "a"], 1),
+        ("pager", ["DriftwatchReviewBlocked", "a"], 1),
         ("pager", ["invoice", "production"], 30),
         ("tickets", ["b"], 1),
         ("tickets", ["invoice", "staging"], 1),
