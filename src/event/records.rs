@@ -61,15 +61,16 @@ impl<'a> Records<'a> {
         }
         let line_length = if start_of_line { self.line_length()? } else { 0 };
         let whole_line = first != b'{' || self.unread()[..line_length].trim_ascii_end().ends_with(b"}");
-        let length = if start_of_line && whole_line {
+        let (length, is_complete) = if start_of_line && whole_line {
             self.start += line_length;
-            line_length
+            (line_length, false)
         } else {
-            let length = self.value_length()?.map_or_else(|| self.broken_length(), Ok)?;
+            let complete = self.value_length()?;
+            let length = complete.map_or_else(|| self.broken_length(), Ok)?;
             self.pass(length);
-            length
+            (length, complete.is_some())
         };
-        self.overlong = length > self.max_bytes;
+        self.overlong = length > self.max_bytes && !is_complete;
         Ok(Some((line, &self.window[self.start - length..self.start])))
     }
 
@@ -161,7 +162,7 @@ impl<'a> Records<'a> {
         let indent = self.indent;
         let opening = self.opening.clone();
         let next_record = self.search(|unread| {
-            let alike = opening.as_ref().and_then(|opening| Some(1 + memchr::memmem::find(&unread[1..], opening)?));
+            let alike = opening.as_ref().and_then(|opening| Some(1 + memchr::memmem::find(unread.get(1..)?, opening)?));
             let starts_a_value = |end: &usize| {
                 let first = unread[end + 1..].iter().take(indent + 1).find(|byte| !matches!(byte, b' ' | b'\t'));
                 first.is_some_and(|first| !matches!(first, b'}' | b']' | b'"' | b'\r' | b'\n'))
