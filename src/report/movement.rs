@@ -41,9 +41,10 @@ impl Movement<'_> {
 }
 
 pub(super) fn find<'a>(group: &Group<'a>, rate: &Rate<'_>) -> Option<Movement<'a>> {
-    // A small cohort's drift may not show in the whole.
+    // A small cohort's drift may not show in the whole. The more cohorts are tried, the higher the bar.
+    let alone = (MOVED.powi(2) + 2.0 * (rate.by_cohort.len() as f64).ln()).sqrt();
     let of_a_cohort =
-        || rate.by_cohort.iter().filter_map(|trend| best_split(trend, MOVED)).max_by(|a, b| a.1.total_cmp(&b.1));
+        || rate.by_cohort.iter().filter_map(|trend| best_split(trend, alone)).max_by(|a, b| a.1.total_cmp(&b.1));
     let (split, _) = best_split(&rate.all, MOVED).or_else(of_a_cohort).or_else(|| best_split(&rate.all, UNMOVED))?;
     let mut best =
         Movement { reach: reach(rate, split), trend: rate.all.clone(), split, strength: score(&rate.all, split) };
