@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use strum::EnumCount;
+use strum::{EnumCount, IntoEnumIterator};
 
 use super::budget::{Budget, COHORT_SERIES, Limit};
 use super::counts::{Counts, Shortcuts};
@@ -180,6 +180,12 @@ impl Counters {
         }
     }
 
+    /// A field whose nulls are shown without its values would seem to be always null.
+    fn completes_a_rate(&self, metric: Metric, labels: &[&str]) -> bool {
+        let is_shown = |state: State| self.shown.find(metric, &[labels[0], state.into()]).is_some();
+        metric == Metric::FieldValues && labels[1] == <&str>::from(State::Value) && State::iter().any(is_shown)
+    }
+
     /// Counts a series that is by field. None if it went to the overflow.
     fn show(&mut self, metric: Metric, labels: &[&str], count: u64, budget: &mut Budget) -> Option<u32> {
         let limit = match self.shown.find(metric, labels) {
@@ -188,7 +194,7 @@ impl Counters {
                 self.shown.values[at as usize] += count;
                 return Some(at);
             }
-            None if budget.room(self.account) == 0 => Limit::Series,
+            None if budget.room(self.account) == 0 && !self.completes_a_rate(metric, labels) => Limit::Series,
             None => {
                 self.field_series += 1;
                 budget.charge(self.account, 0, 1);

@@ -171,3 +171,15 @@ fn after_a_limit_the_counts_of_rare_keys_go_to_the_overflow() {
     let events = (0..5).map(|_| json!({ "output": { "a": null } })).chain([json!({ "model": "m".repeat(201) })]);
     assert_eq!(scan(Folder::new(), "", events).list("field_values"), format!("{OVERFLOW} null=5"));
 }
+
+#[test]
+fn past_the_series_limit_no_field_shows_its_nulls_without_its_values() {
+    let all = |value: Value| (0..500).map(|number| (format!("f{number}"), value.clone())).collect::<Value>();
+    let events = [Value::Null, json!(1)].map(|value| json!({ "output": all(value) }));
+    let metrics = scan(Folder::with(object(all(json!({})))), "series = 500", events.into_iter());
+    assert!(metrics.sum("field_values", &[("field", OVERFLOW)]) > 0.0);
+    for null in metrics.named("field_values").filter(|sample| sample.label("state") == "null") {
+        let values = metrics.sum("field_values", &[("field", null.label("field")), ("state", "value")]);
+        assert_eq!(values, null.value, "{}", null.label("field"));
+    }
+}
