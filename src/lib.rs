@@ -23,7 +23,7 @@ pub mod state;
 pub mod tally;
 mod text;
 
-/// It replaces `malloc` for librdkafka too. glibc's gives each fetch's buffer back to the kernel and faults it in again.
+/// It replaces `malloc` for librdkafka too. With glibc's, an event from Kafka takes more CPU.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -131,7 +131,7 @@ impl Scan<'_> {
     }
 
     fn report(mut self) -> Result<()> {
-        self.pipeline.tally.admit_discovered();
+        self.pipeline.tally.settle_candidates();
         let snapshot = self.pipeline.tally.snapshot(Detail::Quantiles);
         match self.format {
             Format::Table if self.events == 0 => writeln!(self.out, "No events.")?,

@@ -7,7 +7,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::de::{self, Error};
+use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 
 pub use sources::{Flags, load};
@@ -188,8 +188,5 @@ fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::
 
 /// In any case, and with an error that lists the choices.
 fn choice<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
-    T::deserialize(de::value::StringDeserializer::<de::value::Error>::new(
-        String::deserialize(deserializer)?.to_lowercase(),
-    ))
-    .map_err(D::Error::custom)
+    T::deserialize(String::deserialize(deserializer)?.to_lowercase().into_deserializer())
 }

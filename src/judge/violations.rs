@@ -57,6 +57,24 @@ impl<'p, 'a> Place<'p, 'a> {
         Some(Self { shape, value: member, ..self })
     }
 
+    /// One step of a pointer, read on from where an earlier step in the same value left off.
+    fn step(self, step: &str, before: Option<Rest<'a>>) -> Option<(Self, Rest<'a>)> {
+        let parent = self.value?;
+        if parent.is_array() {
+            let index: usize = step.parse().ok()?;
+            let (passed, mut items) = match before {
+                Some(Rest::Items(next, items)) if next <= index => (next, items),
+                _ => (0, parent.items()),
+            };
+            return Some((self.item(index, items.nth(index - passed))?, Rest::Items(index + 1, items)));
+        }
+        let find =
+            |mut members: json::Members<'a>| members.find(|(key, _)| *key == step).map(|(_, member)| (member, members));
+        let onward = if let Some(Rest::Members(members)) = before { find(members) } else { None };
+        let (member, members) = onward.or_else(|| find(parent.members()))?;
+        Some((self.member(step, Some(member))?, Rest::Members(members)))
+    }
+
     pub fn item(self, index: usize, value: Option<Json<'a>>) -> Option<Self> {
         Some(Self { shape: self.fields.array(self.shape)?.shape(index), value, ..self })
     }
@@ -147,27 +165,7 @@ impl<'p, 'a> Explainer<'p, 'a> {
         for (depth, step) in pointer_steps(error.instance_path().as_str()).enumerate() {
             if self.cursors.get(depth).is_none_or(|cursor| cursor.step != step) {
                 let before = self.cursors.drain(depth..).next().map(|cursor| cursor.rest);
-                let Some(parent) = place.value else { return (place, false) };
-                let (next, rest) = match step.parse::<usize>() {
-                    Ok(index) if parent.is_array() => {
-                        let (passed, mut items) = match before {
-                            Some(Rest::Items(next, items)) if next <= index => (next, items),
-                            _ => (0, parent.items()),
-                        };
-                        (place.item(index, items.nth(index - passed)), Rest::Items(index + 1, items))
-                    }
-                    _ => {
-                        let find = |mut members: json::Members<'a>| {
-                            members.find(|(key, _)| *key == step).map(|(_, member)| (member, members))
-                        };
-                        let onward = if let Some(Rest::Members(members)) = before { find(members) } else { None };
-                        let Some((member, members)) = onward.or_else(|| find(parent.members())) else {
-                            return (place, false);
-                        };
-                        (place.member(&step, Some(member)), Rest::Members(members))
-                    }
-                };
-                let Some(next) = next else { return (place, false) };
+                let Some((next, rest)) = place.step(&step, before) else { return (place, false) };
                 self.cursors.push(Cursor { step: step.into_owned(), place: next, rest });
             }
             place = self.cursors[depth].place;

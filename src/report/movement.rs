@@ -45,7 +45,8 @@ pub(super) fn find<'a>(group: &Group<'a>, rate: &Rate<'_>) -> Option<Movement<'a
     let alone = (MOVED.powi(2) + 2.0 * (rate.by_cohort.len() as f64).ln()).sqrt();
     let of_a_cohort =
         || rate.by_cohort.iter().filter_map(|trend| best_split(trend, alone)).max_by(|a, b| a.1.total_cmp(&b.1));
-    let (split, _) = best_split(&rate.all, MOVED).or_else(of_a_cohort).or_else(|| best_split(&rate.all, UNMOVED))?;
+    let of_all = best_split(&rate.all, UNMOVED);
+    let (split, _) = of_all.filter(|(_, strength)| *strength >= MOVED).or_else(of_a_cohort).or(of_all)?;
     let mut best =
         Movement { reach: reach(rate, split), trend: rate.all.clone(), split, strength: score(&rate.all, split) };
     for dimension in DIMENSIONS {

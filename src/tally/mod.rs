@@ -255,7 +255,7 @@ impl Tally {
 
     /// At the end of a file, names the discovered fields that had too few events to recur. After a flood, their counts
     /// go to the overflow instead.
-    pub fn admit_discovered(&mut self) {
+    pub fn settle_candidates(&mut self) {
         let is_flooded = self.budget.overflows.iter().any(|count| *count > 0);
         let decide = if is_flooded { Discovery::drop_candidates } else { Discovery::admit_all };
         self.cohorts.iter_mut().for_each(|cohort| cohort.settle_candidates(decide, &mut self.budget));

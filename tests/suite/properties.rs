@@ -111,7 +111,7 @@ fn scan(catalog: &Catalog, messages: &[impl AsRef<[u8]>]) -> String {
     for message in messages {
         _ = pipeline.process(&Message::bare(message.as_ref()), |judged| Row::new(judged, true).to_json());
     }
-    pipeline.tally.admit_discovered();
+    pipeline.tally.settle_candidates();
     let (snapshot, mut text) = (pipeline.tally.snapshot(Detail::Counts), Vec::new());
     table::write(&snapshot, &mut Vec::new()).unwrap();
     exposition::write(&snapshot, None, &mut text).unwrap();
